@@ -1,0 +1,55 @@
+"""Stoker: tuned, honestly scored and versioned models of biomass processes."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from stoker.declare.family import Context as Context
+    from stoker.declare.family import Family as Family
+    from stoker.declare.family import Shape as Shape
+    from stoker.declare.figure import Figure as Figure
+    from stoker.declare.process import GENERAL_FAMILIES as GENERAL_FAMILIES
+    from stoker.declare.process import Input as Input
+    from stoker.declare.process import Process as Process
+    from stoker.declare.process import PublicData as PublicData
+    from stoker.declare.process import Target as Target
+    from stoker.families.base import FormRegressor as FormRegressor
+    from stoker.hookspecs import hookimpl as hookimpl
+    from stoker.model import Model as Model
+    from stoker.model import load as load
+    from stoker.runtime import StokerError as StokerError
+    from stoker.training import Result as Result
+    from stoker.training import train as train
+
+__version__ = "0.1.0"
+
+# Names are imported on first use, so that predicting never pays for the training libraries.
+_HOMES = {
+    "Context": "declare.family",
+    "Family": "declare.family",
+    "Figure": "declare.figure",
+    "FormRegressor": "families.base",
+    "GENERAL_FAMILIES": "declare.process",
+    "Input": "declare.process",
+    "Model": "model",
+    "Process": "declare.process",
+    "PublicData": "declare.process",
+    "Result": "training",
+    "Shape": "declare.family",
+    "StokerError": "runtime",
+    "Target": "declare.process",
+    "hookimpl": "hookspecs",
+    "load": "model",
+    "train": "training",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'stoker' has no attribute {name!r}")
+    return getattr(import_module(f"stoker.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

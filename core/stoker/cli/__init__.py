@@ -1,0 +1,56 @@
+"""The command line. Each module of `commands` is one command, and plugins add their own."""
+
+import pkgutil
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+import typer
+
+from stoker import __version__
+from stoker.cli import commands
+
+_ABOUT = "Tuned, honestly scored and versioned models of biomass processes. Start with: stoker demo"
+
+
+def build_app(wanted: str = "") -> typer.Typer:
+    """The whole command line, or only the command `wanted` if it is the core's, which starts sooner."""
+    app = typer.Typer(
+        help=_ABOUT,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+
+    @app.callback(invoke_without_command=True)
+    def root(version: bool = typer.Option(False, "--version", help="Show the version and exit.")) -> None:
+        if version:
+            print(f"stoker {__version__}")
+            raise typer.Exit
+
+    own = {module.name.replace("_", "-"): module.name for module in pkgutil.iter_modules(commands.__path__)}
+    for name in [wanted] if wanted in own else own:
+        app.command(name)(import_module(f"{commands.__name__}.{own[name]}").command)
+    if wanted not in own:
+        from stoker.plugins import installed
+
+        installed().call("stoker_commands", app=app)
+    return app
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    for stream in (sys.stdout, sys.stderr):
+        # A pipe on Windows would otherwise get a code page that lacks λ and ².
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(encoding="utf-8")
+    try:
+        build_app(arguments[0] if arguments else "")(arguments, prog_name="stoker")
+    except Exception as error:
+        from stoker.runtime import StokerError
+
+        if not isinstance(error, StokerError):
+            raise
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,70 @@
+"""What commands print: results on standard output, notes on standard error, users' text as plain text."""
+
+import json
+import math
+import re
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Annotated, Any
+
+import typer
+
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
+ModelArgument = Annotated[
+    str,
+    typer.Argument(metavar="MODEL", help="NAME@ALIAS, NAME/VERSION, NAME (its newest) or a .stoker file."),
+]
+
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+
+
+def say(text: str = "") -> None:
+    """Print a result."""
+    print(_CONTROL.sub(" ", text))
+
+
+def note(text: str) -> None:
+    """Print a remark that is not the result."""
+    print(_CONTROL.sub(" ", text), file=sys.stderr)
+
+
+def print_json(value: Any) -> None:
+    """Print strict JSON; NaN becomes null, and NumPy values become plain ones."""
+    print(json.dumps(_plain(value), indent=2, ensure_ascii=False, default=str))
+
+
+def print_table(rows: Iterable[Mapping[str, Any]], columns: Sequence[str] | None = None, title: str = "") -> None:
+    """Print records as a table that wraps on a terminal, and is never cut short in a pipe."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    rows = list(rows)
+    columns = columns or list(dict.fromkeys(key for row in rows for key in row))
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for column in columns:
+        numeric = any(isinstance(row.get(column), int | float) for row in rows)
+        table.add_column(Text(_cell(column)), justify="right" if numeric else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(_cell(row.get(column))) for column in columns))
+    console = Console(width=None if sys.stdout.isatty() else 200)
+    if title:
+        console.print(Text(_cell(title), style="bold"))
+    console.print(table)
+    console.print()
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, float):
+        return "" if math.isnan(value) else f"{value:.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"
+    return "" if value is None else _CONTROL.sub(" ", str(value))
+
+
+def _plain(value: Any) -> Any:
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,0 +1,1 @@
+"""What plugins declare: processes and families."""

@@ -1,0 +1,105 @@
+"""A family: a scikit-learn regressor and its search space."""
+
+import pkgutil
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+
+if TYPE_CHECKING:
+    from optuna.distributions import BaseDistribution
+
+    from stoker.runtime.parts import Array
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Shape:
+    """The size of a job, for spaces and trial counts that scale with it."""
+
+    rows: int
+    samples: int
+    groups: int
+    columns: int
+    targets: int = 1
+    axis: "Array | None" = None
+    """The wavelengths in nm, when the columns are bands."""
+    signal: str = ""
+    """"reflectance", "absorbance", or empty when unknown."""
+    max_bands: int | None = None
+    """The most bands that one fitted estimator may read, counting those its pretreatment needs."""
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a matrix's rows and columns are. Passed to any `fit` that has a `context` parameter."""
+
+    samples: "Array"
+    """An integer for each row; replicates share one and must stay together in any inner validation."""
+    groups: "Array"
+    """An integer for each row; rows of one study or feedstock share one."""
+    names: Sequence[str] = ()
+    roles: Sequence[str] = ()
+    """For each column: "operator", "feedstock", "composition" (it identifies the feedstock), "category"
+    (an indicator), "derived" or "band"."""
+    targets: Sequence[str] = ()
+    axis: "Array | None" = None
+    signal: str = ""
+    max_bands: int | None = None
+
+    def take(self, rows: "Array") -> "Context":
+        """The context of some of the rows."""
+        return replace(self, samples=self.samples[rows], groups=self.groups[rows])
+
+
+Space: TypeAlias = "Mapping[str, BaseDistribution] | Callable[[Shape], Mapping[str, BaseDistribution]]"
+
+
+@dataclass(frozen=True)
+class Family:
+    """A regressor that any process can use. The engine gives it a float matrix with no gaps.
+
+    The estimator's `random_state` is set if it has one. It may also offer:
+
+    - `fit(X, y, context=None)`: receive a `Context`.
+    - `to_form()`: return itself as a `stoker.runtime` form. Without this it is stored with skops.
+    - `cross_predict(X, y, splits, context)`: on an unfitted estimator, return for each `(train, test)` pair of
+      row positions what fitting on `train` would predict for `test`, only sooner.
+    - `describe()`: return JSON values and arrays that explain the fit. The leaderboard shows `terms`,
+      `equation` and `bands`.
+    - `bands_`: the positions of the only columns that it reads, if the family is `band_limited`.
+    """
+
+    name: str
+    estimator: Callable[..., Any] | str
+    """The class, or "module:Class" to import it only when it is used."""
+    space: Space = field(default_factory=dict)
+    """Optuna distributions by constructor parameter, or a function of the `Shape` that returns them."""
+    _: KW_ONLY
+    summary: str = ""
+    starts: Sequence[Mapping[str, Any]] | Callable[[Shape], Sequence[Mapping[str, Any]]] = ()
+    """Good settings, tried first and in this order; parameters that one leaves out are sampled."""
+    trials: int | Callable[[Shape], int] = 10
+    """How many trials it gets by default, starts included."""
+    multi_target: bool = False
+    """One estimator fits all targets: y is (rows, targets), with NaN for gaps."""
+    plain: bool = False
+    """Fit the inputs and targets as they are, without the process's features and target transformations."""
+    band_limited: bool = False
+    """It honours `max_bands`; other families step aside when the user sets that."""
+    unsuited: Callable[[Shape], str | None] | None = None
+    """Returns the reason to step aside from a job, or None."""
+    trusted_types: Sequence[str] = ()
+    """The types that skops may load for it, as "module.Class"."""
+
+    def build(self, params: Mapping[str, Any], seed: int) -> Any:
+        """An unfitted estimator."""
+        factory = pkgutil.resolve_name(self.estimator) if isinstance(self.estimator, str) else self.estimator
+        estimator = factory()
+        seeds = {name: seed for name in estimator.get_params() if name.rpartition("__")[2] == "random_state"}
+        return estimator.set_params(**(seeds | dict(params)))
+
+
+def for_shape(value: T | Callable[[Shape], T], shape: Shape) -> T:
+    """Resolve a declaration that may depend on the job's size."""
+    return value(shape) if callable(value) else value

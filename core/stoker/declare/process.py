@@ -1,0 +1,97 @@
+"""A process: the columns that describe it, and the families that suit it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from stoker.declare.family import Space
+    from stoker.model import Model
+
+GENERAL_FAMILIES = ("ridge", "gaussian_process", "extra_trees", "boosted_trees")
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """What inputs and targets have in common."""
+
+    name: str
+    """Snake case; the name of the column in predictions, formulas and options."""
+    unit: str = ""
+    """The unit of `bounds` and of formulas, and of a column whose header states none."""
+    _: KW_ONLY
+    spellings: Sequence[str] = ()
+    """Other headers that mean this quantity; case, spacing and units do not matter."""
+    bounds: tuple[float | None, float | None] = (None, None)
+    """What is physically possible, not what is usual."""
+    basis: str = ""
+    """The usual basis, such as "dry" or "mass ratio"."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Input(Quantity):
+    """A column that is known before the run. A model uses the declared inputs that its file has."""
+
+    role: Literal["operator", "feedstock"] = "operator"
+    """Set by the operator, or given by the feedstock."""
+    required: bool = False
+    categorical: bool = False
+    varies: bool = False
+    """A feedstock's property that changes from lot to lot, like moisture, and so does not identify it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Target(Quantity):
+    """A column that is measured after the run."""
+
+    formula: str = ""
+    """How to derive it from inputs and other targets, where the file does not give it."""
+    default: bool = True
+    """Whether it is trained without being named; a product's analyses that only feed formulas are not."""
+    log: bool = False
+    """Whether its errors grow with its size, so that its logarithm is the better thing to fit."""
+    baseline: str = ""
+    """An input or feature that it is roughly proportional to, such as the feedstock's own heating value."""
+
+
+@dataclass(frozen=True)
+class PublicData:
+    """A published table that is downloaded on request."""
+
+    name: str
+    url: str
+    sha256: str
+    credit: str
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """Headers that the process does not recognise by itself, with its names for them."""
+
+
+@dataclass(frozen=True)
+class Process:
+    """A declaration, with no logic of its own."""
+
+    name: str
+    summary: str = ""
+    _: KW_ONLY
+    inputs: Sequence[Input] = ()
+    """With none, and no `spectral`, every column that has no other job is an input."""
+    targets: Sequence[Target] = ()
+    features: Mapping[str, str] = field(default_factory=dict)
+    """Formulas over inputs and earlier features, by name; one is used when the file has what it reads."""
+    totals: Sequence[Sequence[str]] = ()
+    """Sets of columns that may sum to 100%. Targets that do so in the data do so in the predictions."""
+    spectral: bool = False
+    """The inputs are columns named by wavelength."""
+    families: Sequence[str] = GENERAL_FAMILIES
+    """Those tried by default, cheapest first; a user can name any installed family."""
+    spaces: Mapping[str, "Space"] = field(default_factory=dict)
+    """By family: distributions that replace the family's own, parameter by parameter."""
+    example: "Callable[[int, int], pd.DataFrame] | None" = None
+    """`example(rows, seed)` simulates a table that trains with no options."""
+    example_rows: int = 60
+    """The size of the example that the demo trains on."""
+    public_data: Sequence[PublicData] = ()
+    statistics: "Callable[[Model], Sequence[Mapping[str, Any]]] | None" = None
+    """The field's own figures for a trained model: records with `target` and `scheme`, added to its scores."""

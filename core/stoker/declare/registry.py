@@ -1,0 +1,27 @@
+"""What the core asks of a registry."""
+
+from typing import TYPE_CHECKING, Protocol
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from stoker.model import Model
+
+
+class Registry(Protocol):
+    """Keeps numbered versions of named models. Its failures are `StokerError`s."""
+
+    def prepare(self, name: str) -> None:
+        """Before a search starts: refuse a bad name, or a server that cannot be reached."""
+
+    def register(self, model: "Model", name: str) -> int:
+        """Track the model's training, store it whole as the next version of `name`, and return the number."""
+
+    def resolve(self, reference: str) -> tuple[str, int]:
+        """The name and version that `name`, `name/3` or `name@alias` stands for now."""
+
+    def fetch(self, name: str, version: int) -> "Model":
+        """A stored version."""
+
+    def attach(self, name: str, version: int, file: "Path") -> None:
+        """Store a file, such as a report, with a version's training run."""

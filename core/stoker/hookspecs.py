@@ -1,0 +1,52 @@
+"""The plugin contract. A plugin is a module named by an entry point in the group `stoker`.
+
+It sets `STOKER_API = 1` and marks the hooks that it offers with `@stoker.hookimpl`. Hooks only register things.
+Stoker imports every plugin to start, so import heavy libraries inside the hooks or later.
+"""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import pluggy
+
+if TYPE_CHECKING:
+    import typer
+
+    from stoker.declare.family import Family
+    from stoker.declare.figure import FigureMaker
+    from stoker.declare.process import Process
+    from stoker.declare.registry import Registry
+
+API_VERSION = 1
+
+hookspec = pluggy.HookspecMarker("stoker")
+hookimpl = pluggy.HookimplMarker("stoker")
+
+
+@hookspec
+def stoker_processes() -> "Iterable[Process]":
+    """Return the processes that this plugin declares."""
+    raise NotImplementedError
+
+
+@hookspec
+def stoker_families() -> "Iterable[Family]":
+    """Return the model families that this plugin brings. Any process can then name them."""
+    raise NotImplementedError
+
+
+@hookspec
+def stoker_figures() -> "Iterable[FigureMaker]":
+    """Return functions that add figures to reports. Each gets the model, and yields those that apply to it."""
+    raise NotImplementedError
+
+
+@hookspec
+def stoker_commands(app: "typer.Typer") -> None:
+    """Add commands to the command line, with `app.command()`."""
+
+
+@hookspec
+def stoker_registry() -> "Registry":
+    """Return the place where trainings are tracked and models are versioned."""
+    raise NotImplementedError

@@ -1,0 +1,23 @@
+"""Everything a saved model needs to predict, on NumPy and pandas alone.
+
+A logged MLflow model carries a copy of this package under another name, so it imports its own modules
+relatively and nothing else of Stoker.
+"""
+
+from . import foreign, forms, spectra, steps, trees
+from .archive import FORMAT_VERSION
+from .columns import Column
+from .errors import StokerError
+from .predictor import Predictor
+
+__all__ = [
+    "FORMAT_VERSION",
+    "Column",
+    "Predictor",
+    "StokerError",
+    "foreign",
+    "forms",
+    "spectra",
+    "steps",
+    "trees",
+]

@@ -1,0 +1,86 @@
+"""The `.stoker` file: a zip of JSON and NumPy arrays, with a format version and checksums."""
+
+import hashlib
+import io
+import json
+import os
+import uuid
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .errors import StokerError
+from .parts import Array, Part, decode, encode
+
+FORMAT_VERSION = 1
+MAX_UNPACKED_BYTES = 4 * 2**30
+
+
+def write_archive(part: Part, path: str | os.PathLike[str]) -> None:
+    """Write the file whole or not at all; equal models give equal bytes."""
+    arrays: list[Array] = []
+    contents = {"model.json": json.dumps(encode(part, arrays), allow_nan=False).encode()}
+    for position, array in enumerate(arrays):
+        buffer = io.BytesIO()
+        np.save(buffer, array, allow_pickle=False)
+        contents[f"arrays/{position}.npy"] = buffer.getvalue()
+    checksums = {name: hashlib.sha256(data).hexdigest() for name, data in contents.items()}
+    manifest = json.dumps({"format": FORMAT_VERSION, "sha256": checksums}, indent=1).encode()
+
+    path = Path(path)
+    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        with partial.open("wb") as file:
+            with zipfile.ZipFile(file, "w") as archive:
+                for name, data in ({"manifest.json": manifest} | contents).items():
+                    archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED, compresslevel=1)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        raise StokerError(f"Cannot write {path}: {error.strerror}. Check the folder and its free space.") from error
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def read_archive(path: str | os.PathLike[str]) -> Any:
+    """Read a file that `write_archive` wrote, refusing a damaged or newer one by name."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            contents = _verified_contents(archive)
+        names = (f"arrays/{position}.npy" for position in range(len(contents) - 1))
+        arrays = [np.load(io.BytesIO(contents[name]), allow_pickle=False) for name in names]
+        return decode(json.loads(contents["model.json"]), arrays)
+    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
+        raise StokerError(f"Cannot open the model file {path}: {error.strerror}. Check the path.") from error
+    except StokerError as error:
+        raise StokerError(f"Cannot load {path}: {error}") from error
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        OSError,
+        LookupError,
+        RuntimeError,
+        TypeError,
+        ValueError,
+    ) as error:
+        raise StokerError(f"{path} is damaged or is not a Stoker model ({error}). Pull or copy it again.") from error
+
+
+def _verified_contents(archive: zipfile.ZipFile) -> dict[str, bytes]:
+    if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
+        raise StokerError(f"it unpacks to more than the limit of {MAX_UNPACKED_BYTES // 2**30} GiB.")
+    manifest = json.loads(archive.read("manifest.json"))
+    if manifest["format"] > FORMAT_VERSION:
+        raise StokerError(
+            f"it has format {manifest['format']}, and this Stoker reads up to {FORMAT_VERSION}. Upgrade Stoker."
+        )
+    contents = {name: archive.read(name) for name in manifest["sha256"]}
+    for name, data in contents.items():
+        if hashlib.sha256(data).hexdigest() != manifest["sha256"][name]:
+            raise ValueError(f"the checksum of {name} is wrong")
+    return contents

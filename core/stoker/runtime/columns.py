@@ -1,0 +1,36 @@
+"""What a model remembers about each of its inputs and targets."""
+
+import math
+from collections.abc import Sequence
+
+from .parts import Part
+
+
+class Column(Part, kind="column"):
+    """An input or a target, in the training file's unit and basis, as are its values everywhere."""
+
+    name: str
+    header: str
+    """The training file's own spelling; empty for a derived target."""
+    unit: str = ""
+    basis: str = ""
+    """Part of the meaning beyond the unit, such as "dry", "N2-free" or "mass ratio"."""
+    bounds: Sequence[float] = (-math.inf, math.inf)
+    """What is physically possible."""
+    to_declared: Sequence[float] = (1.0, 0.0)
+    """`value * scale + offset` is in the unit that the process declares, which its formulas expect."""
+    spellings: Sequence[str] = ()
+    role: str = "operator"
+    """For an input, who sets it: "operator" or "feedstock"."""
+    required: bool = False
+    """A row that lacks a required input gets no prediction."""
+    categories: Sequence[str] | None = None
+    """The labels of a categorical input, whose values are positions in this list; -1 is an unseen label."""
+    span: Sequence[float] = (-math.inf, math.inf)
+    """The least and the greatest training value."""
+
+    @property
+    def label(self) -> str:
+        """The name with its unit and basis, for headings and axes."""
+        meaning = ", ".join(part for part in (self.unit, self.basis) if part)
+        return f"{self.name} [{meaning}]" if meaning else self.name

@@ -1,0 +1,149 @@
+"""Plain forms: what a fitted estimator reduces to. Each maps (rows, columns) to (rows, outputs)."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .feedstocks import Feedstocks
+from .parts import Array, Part
+from .steps import Step
+
+
+class Form(Part):
+    def predict(self, x: Array) -> Array:
+        """(rows, columns) to (rows, outputs); a row's result does not depend on the other rows."""
+        raise NotImplementedError
+
+
+class Linear(Form, kind="linear"):
+    """`x @ coefficients + intercept`, with shapes (columns, outputs) and (outputs,)."""
+
+    coefficients: Array
+    intercept: Array
+
+    def predict(self, x: Array) -> Array:
+        return x @ self.coefficients + self.intercept
+
+
+class Quadratic(Form, kind="quadratic"):
+    """A sum of terms `x[first] * x[second]`; a `second` of -1 makes the term linear."""
+
+    first: Array
+    second: Array
+    coefficients: Array
+    """(terms, outputs)"""
+    intercept: Array
+
+    def predict(self, x: Array) -> Array:
+        terms = x[:, self.first] * np.where(self.second < 0, 1.0, x[:, self.second])
+        return terms @ self.coefficients + self.intercept
+
+
+class Network(Form, kind="network"):
+    """Dense layers with tanh between them; the last is linear."""
+
+    layers: Sequence[Linear]
+
+    def predict(self, x: Array) -> Array:
+        for layer in self.layers[:-1]:
+            x = np.tanh(layer.predict(x))
+        return self.layers[-1].predict(x)
+
+
+def squared_distances(a: Array, b: Array) -> Array:
+    """(len(a), len(b)); centre the columns first, or the subtraction loses digits."""
+    squares = a @ (-2.0 * b.T)
+    squares += np.einsum("ij,ij->i", a, a)[:, None]
+    squares += np.einsum("ij,ij->i", b, b)
+    return np.maximum(squares, 0.0, out=squares)
+
+
+def similarity(squares: Array, shape: str) -> Array:
+    """A kernel's value at these squared distances: "rbf" is exp(-d²), "matern32" is (1 + d) exp(-d)."""
+    if shape == "rbf":
+        return np.exp(-squares)
+    distances = np.sqrt(squares)
+    return (1.0 + distances) * np.exp(-distances)
+
+
+class Kernel(Form, kind="kernel"):
+    """`similarity(x, support) @ weights + intercept`; length scales belong in a step before it."""
+
+    support: Array
+    weights: Array
+    """(support rows, outputs)"""
+    intercept: Array
+    shape: str = "rbf"
+
+    def predict(self, x: Array) -> Array:
+        return similarity(squared_distances(x, self.support), self.shape) @ self.weights + self.intercept
+
+
+class Chain(Form, kind="chain"):
+    """Steps, then a form."""
+
+    steps: Sequence[Step]
+    form: Form
+
+    def predict(self, x: Array) -> Array:
+        for step in self.steps:
+            x = step.apply(x)
+        return self.form.predict(x)
+
+
+class Sum(Form, kind="sum"):
+    """A weighted sum of forms; `weights` is (forms,), or (forms, outputs) to weigh each output apart."""
+
+    forms: Sequence[Form]
+    weights: Array
+
+    def predict(self, x: Array) -> Array:
+        return np.add.reduce([weight * form.predict(x) for form, weight in zip(self.forms, self.weights, strict=True)])
+
+
+class Rescaled(Form, kind="rescaled"):
+    """Undoes a target's transformation, output by output: exp where `log`, then times a baseline column."""
+
+    form: Form
+    log: Array
+    baseline: Array
+    """The column of x that each output is relative to, or -1."""
+
+    def predict(self, x: Array) -> Array:
+        return self.restore(self.form.predict(x), x, self.log, self.baseline)
+
+    @staticmethod
+    def restore(values: Array, x: Array, log: Array, baseline: Array) -> Array:
+        values = np.where(log, np.exp(np.minimum(values, 700.0)), values)
+        return values * np.where(baseline < 0, 1.0, x[:, baseline])
+
+
+class FeedstockKernel(Form, kind="feedstock_kernel"):
+    """What a known feedstock adds to the general trend; zero for any other row.
+
+    For a row of feedstock f it is `offsets[f]` plus a Matérn kernel sum over the support rows, in which a row
+    of the same feedstock counts `own_weights` and any row of the same study counts `study_weights`.
+    """
+
+    feedstocks: Feedstocks
+    studies: Array
+    """The study of each feedstock."""
+    offsets: Array
+    centre: Array
+    factor: Array
+    support: Array
+    """Training rows as `(x - centre) * factor`."""
+    support_feedstocks: Array
+    own_weights: Array
+    study_weights: Array
+
+    def predict(self, x: Array) -> Array:
+        result = np.zeros((len(x), 1))
+        found = self.feedstocks.find(x)
+        known = found >= 0
+        feedstock = found[known, None]
+        weights = (feedstock == self.support_feedstocks) * self.own_weights
+        weights += (self.studies[feedstock] == self.studies[self.support_feedstocks]) * self.study_weights
+        near = similarity(squared_distances((x[known] - self.centre) * self.factor, self.support), "matern32")
+        result[known, 0] = np.einsum("ij,ij->i", near, weights) + self.offsets[found[known]]
+        return result

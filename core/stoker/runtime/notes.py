@@ -1,0 +1,28 @@
+"""The remarks that gather on rows while they are read and predicted."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .parts import Array
+
+
+class Notes:
+    """For each row: its note, whether it is out of the domain, and whether it gets no prediction."""
+
+    def __init__(self, rows: int) -> None:
+        self.text = np.full(rows, "", dtype=object)
+        self.outside = np.zeros(rows, dtype=bool)
+        self.blank = np.zeros(rows, dtype=bool)
+
+    def add(self, where: Array, text: str | Sequence[str], *, outside: bool = False, blank: bool = False) -> None:
+        """Remark on the rows of the mask `where`: one text for all of them, or one for each."""
+        if not where.any():
+            return
+        earlier = self.text[where]
+        earlier[earlier != ""] += "; "
+        self.text[where] = earlier + np.array(text, dtype=object)
+        if outside or blank:
+            self.outside |= where
+        if blank:
+            self.blank |= where

@@ -1,0 +1,192 @@
+"""A trained model as data, and its predictions."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from .archive import read_archive, write_archive
+from .blends import Head, Member, Total
+from .columns import Column
+from .design import Design
+from .domain import Domain, gap_patterns
+from .errors import StokerError
+from .feedstocks import Feedstocks
+from .intake import take_inputs
+from .notes import Notes
+from .parts import Array, Part
+from .spectra import Spectrum
+from .steps import Step
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_BLOCK_ROWS = 1024
+
+
+class Evidence(Part, kind="evidence"):
+    """The rows that a model was trained and scored on, for reports, comparisons and suggestions."""
+
+    x: Array
+    """(rows, inputs or bands), as `Predictor.take` gives it."""
+    y: Array
+    rows: Array
+    """Each row's number in the training file."""
+    names: Sequence[str]
+    """What to call each row: its sample's label, or "row 12"."""
+    samples: Array
+    groups: Array
+    group_names: Sequence[str]
+    held_out: Mapping[str, Mapping[str, Array]]
+    """By scheme: `row` (a position in x), `fold` and `known`, then `value`, `low` and `high` by target."""
+
+
+class Predictor(Part, kind="predictor"):
+    """Reads named columns, routes each row to a blend, and gives values, intervals and a domain flag."""
+
+    process: str
+    inputs: Sequence[Column]
+    """Empty for a spectral model, which has a `spectrum` and no `design`."""
+    spectrum: Spectrum | None
+    design: Design | None
+    members: Sequence[Member]
+    heads: Sequence[Head]
+    totals: Sequence[Total]
+    feedstocks: Feedstocks | None
+    """Without compositions to go by, a row is known when it names a training group under `group_header`."""
+    group_header: str
+    gap_patterns: Array
+    """(patterns, inputs): the sets of missing inputs for which intervals were validated."""
+    domain: Domain
+    evidence: Evidence
+    record: Mapping[str, Any]
+    """Scores, leaderboard, trials, findings, notes, options and provenance."""
+    transfer: Sequence[Step] = ()
+    """Steps that bring another instrument's inputs to the training instrument's."""
+    correction: Array | None = None
+    """(2, targets): a slope and a bias applied to the blended values."""
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        stored = read_archive(path)
+        if not isinstance(stored, Predictor):
+            raise StokerError(f"{path} is not a Stoker model. Pull or copy it again.")
+        return cls(**vars(stored))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        write_archive(self, path)
+
+    @property
+    def targets(self) -> list[Column]:
+        return [head.column for head in self.heads]
+
+    def predict(self, frame: "pd.DataFrame") -> "pd.DataFrame":
+        """On the same index: `<target>`, `<target>_low`, `<target>_high`, `in_domain` and `note`."""
+        import pandas as pd
+
+        result = pd.DataFrame(self.predict_columns(frame, len(frame)), index=frame.index)
+        result.attrs["units"] = {column.name: column.unit for column in self.targets}
+        result.attrs["bases"] = {column.name: column.basis for column in self.targets}
+        return result
+
+    def predict_columns(self, table: Mapping[Any, Any], rows: int, notes: Notes | None = None) -> dict[str, Array]:
+        """`predict` for any mapping of headers to cells; `notes` may hold what a reader already found."""
+        notes = notes or Notes(rows)
+        x = self.take(table, notes)
+        known = None
+        if self.feedstocks is None and self.group_header in table:
+            trained = set(self.evidence.group_names)
+            known = np.array([str(label).strip() in trained for label in table[self.group_header]], dtype=bool)
+        return self.predict_matrix(x, notes, known)
+
+    def take(self, table: Mapping[Any, Any], notes: Notes) -> Array:
+        """The input matrix: (rows, inputs) with NaN for gaps and codes for categories, or (rows, bands)."""
+        return self.spectrum.take(table, notes) if self.spectrum else take_inputs(self.inputs, table, notes)
+
+    def predict_matrix(self, x: Array, notes: Notes | None = None, known: Array | None = None) -> dict[str, Array]:
+        """The columns of `predict` for an input matrix."""
+        notes = notes or Notes(len(x))
+        known = self.recognise(x) if known is None else known
+        covering = self._cover_gaps(x, notes)
+        x = np.where(notes.blank[:, None], np.nan, x) if notes.blank.any() else x
+        self.domain.check(self._transferred(x), notes)
+        if any(head.known.scheme != head.unseen.scheme for head in self.heads):
+            notes.add(~known & ~notes.blank, "unseen feedstock")
+
+        values = np.full((len(x), len(self.heads)), np.nan)
+        values[~notes.blank] = self.values(x[~notes.blank], known[~notes.blank])
+        notes.add(~np.isfinite(values).all(axis=1) & ~notes.blank, "the model is undefined here", blank=True)
+        values[notes.blank] = np.nan
+
+        result = {}
+        for head, value in zip(self.heads, values.T, strict=True):
+            widths = np.where(known, head.known.width, head.unseen.width)
+            for rows, pattern in covering:
+                without = np.where(known[rows], head.known.gap_widths[pattern], head.unseen.gap_widths[pattern])
+                widths[rows] = np.maximum(widths[rows], without)
+            name = head.column.name
+            result[name] = value
+            result[f"{name}_low"], result[f"{name}_high"] = head.interval(value, widths)
+        return result | {"in_domain": ~notes.outside, "note": notes.text}
+
+    def recognise(self, x: Array) -> Array:
+        """Whether each row's composition is that of a training row."""
+        return self.feedstocks.find(x) >= 0 if self.feedstocks else np.zeros(len(x), dtype=bool)
+
+    def values(self, x: Array, known: Array | None = None) -> Array:
+        """Point predictions, (rows, targets), with no checks on the input matrix."""
+        known = self.recognise(x) if known is None else known
+        values = np.empty((len(x), len(self.heads)))
+        for route, rows in (("known", np.flatnonzero(known)), ("unseen", np.flatnonzero(~known))):
+            for start in range(0, len(rows), _BLOCK_ROWS):
+                block = rows[start : start + _BLOCK_ROWS]
+                values[block] = self._blend(x[block], route)
+        if self.correction is not None:
+            values = values * self.correction[0] + self.correction[1]
+        return settle(values, self.targets, self.totals)
+
+    def _blend(self, x: Array, route: str) -> Array:
+        x = self._transferred(x)
+        design = self.design.apply(x) if self.design else x
+        blends = [getattr(head, route) for head in self.heads]
+        with np.errstate(all="ignore"):
+            outputs = {i: self.members[i].form.predict(design) for i in {i for b in blends for i in b.members}}
+        values = np.empty((len(x), len(self.heads)))
+        for j, (head, blend) in enumerate(zip(self.heads, blends, strict=True)):
+            each = [outputs[i][:, list(self.members[i].targets).index(head.column.name)] for i in blend.members]
+            values[:, j] = blend.weights @ np.clip(each, head.limits[0], head.limits[1]) + blend.offset
+        return values
+
+    def _transferred(self, x: Array) -> Array:
+        for step in self.transfer:
+            x = step.apply(x)
+        return x
+
+    def _cover_gaps(self, x: Array, notes: Notes) -> list[tuple[Array, int]]:
+        """Pair rows that lack inputs with each validated pattern that bears on them; blank the rest."""
+        covering = []
+        for missing, rows in gap_patterns(np.isnan(x) & ~notes.blank[:, None]):
+            if not missing.any():
+                continue
+            where = np.zeros(len(x), dtype=bool)
+            where[rows] = True
+            names = ", ".join(c.name for c, gone in zip(self.inputs, missing, strict=False) if gone) or "some bands"
+            wider = [i for i, pattern in enumerate(self.gap_patterns) if pattern[missing].all()]
+            if not wider:
+                notes.add(where, f"no prediction without {names}", blank=True)
+                continue
+            notes.add(where, f"predicted without {names}, with an interval validated that way")
+            smallest = min(wider, key=lambda i: self.gap_patterns[i].sum())
+            within = [i for i, pattern in enumerate(self.gap_patterns) if missing[pattern].all()]
+            covering += [(rows, i) for i in ([smallest] if smallest in within else [smallest, *within])]
+        return covering
+
+
+def settle(values: Array, targets: Sequence[Column], totals: Sequence[Total]) -> Array:
+    """Hold blended values within their physical bounds, and close the sums that closed in training."""
+    low, high = np.transpose([column.bounds for column in targets])
+    values = values.clip(low, high)
+    for total in totals:
+        values = total.close(values)
+    return values

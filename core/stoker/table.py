@@ -1,0 +1,10 @@
+"""The process for any table with named targets."""
+
+from stoker import Process, hookimpl
+
+STOKER_API = 1
+
+
+@hookimpl
+def stoker_processes() -> list[Process]:
+    return [Process("table", "Any table: name the targets, and the other columns are the inputs.")]

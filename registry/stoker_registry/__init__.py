@@ -1,0 +1,3 @@
+"""A built-in Stoker plugin."""
+
+STOKER_API = 1

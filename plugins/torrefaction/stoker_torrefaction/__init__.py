@@ -1,3 +1,12 @@
-"""A built-in Stoker plugin."""
+"""Torrefaction: back-propagation networks, with starting weights from a genetic algorithm."""
+
+import stoker
 
 STOKER_API = 1
+
+
+@stoker.hookimpl
+def stoker_processes() -> "list[stoker.Process]":
+    from .process import TORREFACTION
+
+    return [TORREFACTION]

@@ -1,0 +1,29 @@
+"""The gasifier process."""
+
+from stoker import Process, PublicData
+
+from .columns import INPUTS, TARGETS, TOTALS
+from .features import FAMILIES, FEATURES
+from .simulator import example
+
+GASIFIER = Process(
+    "gasifier",
+    "The gas that a biomass gasifier makes, from its fuel and settings",
+    inputs=INPUTS,
+    targets=TARGETS,
+    features=FEATURES,
+    totals=TOTALS,
+    families=FAMILIES,
+    example=example,
+    example_rows=80,
+    public_data=[
+        PublicData(
+            "gil2023",
+            "https://raw.githubusercontent.com/vgvinter/biomassml/"
+            "159f74efd7825d67581d5f1e3ee8c48e07bad751/data/data_GASIF_biomass.csv",
+            sha256="9b55c3405675dd114814ec37f30f8caa9005b5c83a6ddcdfb7534f1f2b5242c0",
+            credit="Gil, Jablonka, Garcia, Pevida and Smit, doi:10.1039/d3dd00079f (MIT licence)",
+            columns={"SR": "equivalence_ratio"},
+        )
+    ],
+)

@@ -10,3 +10,10 @@ def stoker_processes() -> "list[stoker.Process]":
     from .process import GASIFIER
 
     return [GASIFIER]
+
+
+@stoker.hookimpl
+def stoker_families() -> "list[stoker.Family]":
+    from .families import LASSO_LINEAR, LASSO_QUADRATIC, LINEAR
+
+    return [LINEAR, LASSO_LINEAR, LASSO_QUADRATIC]

@@ -1,0 +1,137 @@
+"""The paper's three models: full linear, reduced linear and reduced quadratic."""
+
+from numbers import Real
+from typing import Any, Literal
+
+import numpy as np
+from sklearn.utils import check_random_state, check_scalar
+
+from stoker import Context, FormRegressor
+from stoker.runtime.forms import Quadratic
+from stoker.runtime.parts import Array
+
+from .equation import write_equation
+from .lasso import Search, deal_folds, search_penalties, standardise
+
+REFITS = (0.0, 0.25, 0.5, 0.75, 1.0)
+
+
+class _Polynomial(FormRegressor):
+    """A model that is one equation in the inputs' own units."""
+
+    def describe(self) -> dict[str, Any]:
+        return {"terms": self.terms_, "equation": self.equation_}
+
+    def _conclude(self, x: Array, y: Array, context: Context, pairs: Array, coefficients: Array) -> Quadratic:
+        """The form of the terms whose coefficient is not zero, with the intercept that fits the mean."""
+        kept = np.flatnonzero(coefficients)
+        first, second = pairs[:, kept]
+        intercept = y.mean() - _terms(x, pairs[:, kept]).mean(axis=0) @ coefficients[kept]
+        polynomial = Quadratic(first, second, coefficients[kept, None], np.array([intercept]))
+        self.terms_ = len(kept)
+        self.equation_ = write_equation(polynomial, x, y, context)
+        return polynomial
+
+
+class FullLinear(_Polynomial):
+    """Least squares on every input. Where inputs are collinear, they share the effect."""
+
+    def fit_form(self, x: Array, y: Array, context: Context) -> Quadratic:
+        z, factor = standardise(x)
+        coefficients = np.linalg.lstsq(z, y - y.mean(), rcond=1e-7)[0] * factor
+        return self._conclude(x, y, context, _linear_pairs(x), coefficients)
+
+
+class LassoLinear(_Polynomial):
+    """The inputs that the LASSO keeps.
+
+    `penalty` is λ on glmnet's scale, or "cv" for the one with the least cross-validated error.
+    `refit` is how far the kept coefficients go from the LASSO's (0) to least squares (1, as in the paper). With a
+    number, λ is judged by the LASSO's own error, as in the paper; with "cv", the two are chosen together.
+    """
+
+    def __init__(
+        self,
+        penalty: float | Literal["cv"] = "cv",
+        refit: float | Literal["cv"] = "cv",
+        folds: int = 10,
+        random_state: int | None = 0,
+    ) -> None:
+        self.penalty = penalty
+        self.refit = refit
+        self.folds = folds
+        self.random_state = random_state
+
+    def fit_form(self, x: Array, y: Array, context: Context) -> Quadratic:
+        return self._conclude(x, y, context, _linear_pairs(x), self._reduce(x, y, context))
+
+    def describe(self) -> dict[str, Any]:
+        return super().describe() | {"penalty": self.penalty_, "refit": self.refit_, "curve": self.curve_}
+
+    def _reduce(self, terms: Array, y: Array, context: Context) -> Array:
+        """The terms' coefficients at the chosen λ and refit."""
+        check_scalar(self.folds, "folds", int, min_val=2)
+        penalty = None if self.penalty == "cv" else check_scalar(self.penalty, "penalty", Real, min_val=0)
+        folds = deal_folds(context.samples, self.folds, check_random_state(self.random_state))
+        search = search_penalties(terms, y, folds, penalty)
+        self.refit_, errors = self._choose_refit(search)
+        # Errors that differ only by rounding are equal, and the shortest equation among them wins.
+        best = int(np.argmax(errors <= errors.min() * (1 + 1e-9)))
+        self.penalty_ = float(search.penalties[best])
+        self.curve_ = {"penalty": search.penalties, "mse": errors, "terms": np.count_nonzero(search.refitted, axis=1)}
+        return search.coefficients(best, self.refit_)
+
+    def _choose_refit(self, search: Search) -> tuple[float, Array]:
+        """The refit, and the errors by which λ is to be judged."""
+        if self.refit != "cv":
+            return float(check_scalar(self.refit, "refit", Real, min_val=0, max_val=1)), search.mse(0.0)
+        return min(((refit, search.mse(refit)) for refit in REFITS), key=lambda choice: choice[1].min())
+
+
+class LassoQuadratic(LassoLinear):
+    """The inputs, squares and products that the LASSO keeps. Categories enter only by themselves.
+
+    The paper multiplies the raw inputs. With `centre` their departures from the mean are multiplied instead, so that
+    the choice of terms does not depend on where a unit has its zero. The equation is in raw inputs either way.
+    """
+
+    def __init__(
+        self,
+        penalty: float | Literal["cv"] = "cv",
+        refit: float | Literal["cv"] = "cv",
+        centre: bool = False,
+        folds: int = 10,
+        random_state: int | None = 0,
+    ) -> None:
+        super().__init__(penalty, refit, folds, random_state)
+        self.centre = centre
+
+    def fit_form(self, x: Array, y: Array, context: Context) -> Quadratic:
+        products = _product_pairs(x, context)
+        pairs = np.hstack([_linear_pairs(x), products])
+        origin = x.mean(axis=0) if self.centre else np.zeros(x.shape[1])
+        coefficients = self._reduce(np.hstack([x, _terms(x - origin, products)]), y, context)
+        # (a - a0)(b - b0) is ab - b0·a - a0·b, and a constant.
+        for one, other in (products, products[::-1]):
+            np.subtract.at(coefficients, one, coefficients[x.shape[1] :] * origin[other])
+        return self._conclude(x, y, context, pairs, coefficients)
+
+
+def _linear_pairs(x: Array) -> Array:
+    """(2, terms): the two columns that each term multiplies, where -1 stands for the number one."""
+    return np.array([np.arange(x.shape[1]), np.full(x.shape[1], -1)])
+
+
+def _product_pairs(x: Array, context: Context) -> Array:
+    """Every product of two numeric inputs that vary; a square needs three levels to differ from a line."""
+    low, high = x.min(axis=0), x.max(axis=0)
+    numeric = high > low
+    numeric[[j for j, role in enumerate(context.roles) if role == "category"]] = False
+    curved = ((x > low) & (x < high)).any(axis=0)
+    first, second = pairs = np.array(np.triu_indices(x.shape[1]))
+    return pairs[:, numeric[first] & numeric[second] & ((first != second) | curved[first])]
+
+
+def _terms(x: Array, pairs: Array) -> Array:
+    padded = np.column_stack([x, np.ones(len(x))])
+    return padded[:, pairs[0]] * padded[:, pairs[1]]

@@ -1,3 +1,76 @@
 """The general families, which any process can use."""
 
+from typing import Any
+
+from stoker import Family, Shape, hookimpl
+
 STOKER_API = 1
+
+
+@hookimpl
+def stoker_families() -> list[Family]:
+    return [
+        Family(
+            "ridge",
+            "stoker.families.ridge:RobustRidge",
+            _ridge_space,
+            summary="Ridge regression that gives outliers less weight.",
+            starts=[{"tolerance": 2.0, "curved": False}, {"tolerance": 2.0, "curved": True}],
+            trials=2,
+        ),
+        Family(
+            "gaussian_process",
+            "stoker.families.gaussian_process:GaussianProcess",
+            _gaussian_process_space,
+            summary="A smooth trend, plus an offset and a deviation for each feedstock and study.",
+            starts=[{"freedom": 1.0, "tolerance": 3.0}],
+            trials=1,
+        ),
+        Family(
+            "extra_trees",
+            "stoker.families.trees:ExtraTrees",
+            _extra_trees_space,
+            summary="Extremely randomised trees; the safest on unseen feedstocks.",
+            starts=[{"feature_share": 0.7, "leaf_rows": 1}],
+            trials=1,
+        ),
+        Family(
+            "boosted_trees",
+            "stoker.families.trees:BoostedTrees",
+            _boosted_trees_space,
+            summary="Gradient boosting of small randomised trees.",
+            starts=[{"depth": 5, "learning_rate": 0.08, "feature_share": 0.7}],
+            trials=1,
+        ),
+    ]
+
+
+def _ridge_space(shape: Shape) -> dict[str, Any]:
+    from optuna.distributions import CategoricalDistribution, FloatDistribution
+
+    return {"tolerance": FloatDistribution(1.0, 5.0, log=True), "curved": CategoricalDistribution([False, True])}
+
+
+def _gaussian_process_space(shape: Shape) -> dict[str, Any]:
+    from optuna.distributions import FloatDistribution
+
+    return {"freedom": FloatDistribution(0.2, 2.5, log=True), "tolerance": FloatDistribution(1.5, 8.0, log=True)}
+
+
+def _extra_trees_space(shape: Shape) -> dict[str, Any]:
+    from optuna.distributions import FloatDistribution, IntDistribution
+
+    return {
+        "feature_share": FloatDistribution(0.3, 1.0),
+        "leaf_rows": IntDistribution(1, max(2, min(20, shape.samples // 15)), log=True),
+    }
+
+
+def _boosted_trees_space(shape: Shape) -> dict[str, Any]:
+    from optuna.distributions import FloatDistribution, IntDistribution
+
+    return {
+        "depth": IntDistribution(2, 8),
+        "learning_rate": FloatDistribution(0.02, 0.2, log=True),
+        "feature_share": FloatDistribution(0.3, 1.0),
+    }

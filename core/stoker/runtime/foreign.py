@@ -36,6 +36,19 @@ class Foreign(Form, kind="foreign"):
         return np.asarray(self.estimator.predict(x), dtype=float).reshape(len(x), -1)
 
 
+def store_estimator(estimator: Any, family: Any) -> Foreign:
+    """Refuses at once an estimator that could not be loaded again."""
+    import skops.io
+
+    data = skops.io.dumps(estimator)
+    undeclared = set(skops.io.get_untrusted_types(data=data)) - set(family.trusted_types)
+    if undeclared:
+        raise StokerError(f"add {sorted(undeclared)} to the family's trusted_types, or give its estimator to_form()")
+    form = Foreign(family.name, np.frombuffer(data, dtype=np.uint8))
+    vars(form)["estimator"] = estimator
+    return form
+
+
 def _declared_types(family: str) -> set[str]:
     for entry in entry_points(group="stoker"):
         try:

@@ -6,7 +6,7 @@ import numpy as np
 
 from .feedstocks import Feedstocks
 from .parts import Array, Part
-from .steps import Step
+from .steps import Step, apply_steps
 
 
 class Form(Part):
@@ -86,9 +86,7 @@ class Chain(Form, kind="chain"):
     form: Form
 
     def predict(self, x: Array) -> Array:
-        for step in self.steps:
-            x = step.apply(x)
-        return self.form.predict(x)
+        return self.form.predict(apply_steps(self.steps, x))
 
 
 class Sum(Form, kind="sum"):
@@ -110,12 +108,9 @@ class Rescaled(Form, kind="rescaled"):
     """The column of x that each output is relative to, or -1."""
 
     def predict(self, x: Array) -> Array:
-        return self.restore(self.form.predict(x), x, self.log, self.baseline)
-
-    @staticmethod
-    def restore(values: Array, x: Array, log: Array, baseline: Array) -> Array:
-        values = np.where(log, np.exp(np.minimum(values, 700.0)), values)
-        return values * np.where(baseline < 0, 1.0, x[:, baseline])
+        values = self.form.predict(x)
+        values = np.where(self.log, np.exp(np.minimum(values, 200.0)), values)
+        return values * np.where(self.baseline < 0, 1.0, x[:, self.baseline])
 
 
 class FeedstockKernel(Form, kind="feedstock_kernel"):
@@ -129,10 +124,9 @@ class FeedstockKernel(Form, kind="feedstock_kernel"):
     studies: Array
     """The study of each feedstock."""
     offsets: Array
-    centre: Array
-    factor: Array
+    steps: Sequence[Step]
     support: Array
-    """Training rows as `(x - centre) * factor`."""
+    """Training rows, after the steps."""
     support_feedstocks: Array
     own_weights: Array
     study_weights: Array
@@ -144,6 +138,6 @@ class FeedstockKernel(Form, kind="feedstock_kernel"):
         feedstock = found[known, None]
         weights = (feedstock == self.support_feedstocks) * self.own_weights
         weights += (self.studies[feedstock] == self.studies[self.support_feedstocks]) * self.study_weights
-        near = similarity(squared_distances((x[known] - self.centre) * self.factor, self.support), "matern32")
+        near = similarity(squared_distances(apply_steps(self.steps, x[known]), self.support), "matern32")
         result[known, 0] = np.einsum("ij,ij->i", near, weights) + self.offsets[found[known]]
         return result

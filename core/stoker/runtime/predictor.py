@@ -17,7 +17,7 @@ from .intake import take_inputs
 from .notes import Notes
 from .parts import Array, Part
 from .spectra import Spectrum
-from .steps import Step
+from .steps import Step, apply_steps
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -110,9 +110,11 @@ class Predictor(Part, kind="predictor"):
         known = self.recognise(x) if known is None else known
         covering = self._cover_gaps(x, notes)
         x = np.where(notes.blank[:, None], np.nan, x) if notes.blank.any() else x
-        self.domain.check(self._transferred(x), notes)
+        self.domain.check(apply_steps(self.transfer, x), notes)
         if any(head.known.scheme != head.unseen.scheme for head in self.heads):
             notes.add(~known & ~notes.blank, "unseen feedstock")
+        elif self.feedstocks:
+            notes.add(~known & ~notes.blank, "unseen feedstock, and too few in training to validate that", outside=True)
 
         values = np.full((len(x), len(self.heads)), np.nan)
         values[~notes.blank] = self.values(x[~notes.blank], known[~notes.blank])
@@ -147,7 +149,7 @@ class Predictor(Part, kind="predictor"):
         return settle(values, self.targets, self.totals)
 
     def _blend(self, x: Array, route: str) -> Array:
-        x = self._transferred(x)
+        x = apply_steps(self.transfer, x)
         design = self.design.apply(x) if self.design else x
         blends = [getattr(head, route) for head in self.heads]
         with np.errstate(all="ignore"):
@@ -157,11 +159,6 @@ class Predictor(Part, kind="predictor"):
             each = [outputs[i][:, list(self.members[i].targets).index(head.column.name)] for i in blend.members]
             values[:, j] = blend.weights @ np.clip(each, head.limits[0], head.limits[1]) + blend.offset
         return values
-
-    def _transferred(self, x: Array) -> Array:
-        for step in self.transfer:
-            x = step.apply(x)
-        return x
 
     def _cover_gaps(self, x: Array, notes: Notes) -> list[tuple[Array, int]]:
         """Pair rows that lack inputs with each validated pattern that bears on them; blank the rest."""

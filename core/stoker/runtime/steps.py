@@ -1,5 +1,9 @@
 """Steps: fitted transformations of a matrix's rows, each row on its own."""
 
+from collections.abc import Sequence
+
+import numpy as np
+
 from .parts import Array, Part
 
 
@@ -7,6 +11,12 @@ class Step(Part):
     def apply(self, x: Array) -> Array:
         """(rows, columns) to (rows, new columns)."""
         raise NotImplementedError
+
+
+def apply_steps(steps: Sequence[Step], x: Array) -> Array:
+    for step in steps:
+        x = step.apply(x)
+    return x
 
 
 class Select(Step, kind="select"):
@@ -26,6 +36,13 @@ class Scale(Step, kind="scale"):
 
     def apply(self, x: Array) -> Array:
         return (x - self.centre) * self.factor
+
+
+class Squash(Step, kind="squash"):
+    """The inverse hyperbolic sine: linear near zero, and logarithmic in both tails."""
+
+    def apply(self, x: Array) -> Array:
+        return np.arcsinh(x)
 
 
 class Project(Step, kind="project"):

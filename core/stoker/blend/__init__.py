@@ -1,0 +1,1 @@
+"""From held-out predictions to a model: weights, scores, intervals and the domain."""

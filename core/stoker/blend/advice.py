@@ -1,0 +1,34 @@
+"""Saying plainly what the scores mean."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+_LEAST_USEFUL_R2 = 0.05
+_FAR_WORSE = 1.5
+
+
+def beats_mean(score: Mapping[str, Any]) -> bool:
+    """Whether a row of the scores shows skill. A forward score is judged against the mean of the past."""
+    skill = 1 - (score["rmse"] / score["rmse_of_mean"]) ** 2 if score["scheme"] == "time" else score["r2"]
+    return bool(skill > _LEAST_USEFUL_R2)
+
+
+def advice(scores: Sequence[Mapping[str, Any]]) -> Iterator[str]:
+    for target in dict.fromkeys(score["target"] for score in scores):
+        own = {score["scheme"]: score for score in scores if score["target"] == target}
+        main, groups = next(iter(own.values())), own.get("groups")
+        if not beats_mean(main):
+            yield (
+                f"{target} is predicted no better than by its mean (R² {main['r2']:.2f}). "
+                "Do not rely on it: the inputs do not explain it, or there are too few rows."
+            )
+        elif groups and not beats_mean(groups):
+            yield (
+                f"On an unseen feedstock {target} is predicted no better than by its mean (R² {groups['r2']:.2f}, "
+                f"against {main['r2']:.2f} on a known one). Use it for known feedstocks only."
+            )
+        elif groups and groups["rmse"] > _FAR_WORSE * main["rmse"] and groups["r2"] < main["r2"] - 0.1:
+            yield (
+                f"{target} is far worse on an unseen feedstock: RMSE {groups['rmse']:.3g} against {main['rmse']:.3g} "
+                f"(R² {groups['r2']:.2f} against {main['r2']:.2f}). Such rows get the wider interval."
+            )

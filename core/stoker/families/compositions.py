@@ -1,0 +1,51 @@
+"""Sorting rows by their composition, for the engine's groups and for families that know about feedstocks."""
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
+
+from stoker.runtime.feedstocks import Feedstocks
+from stoker.runtime.parts import Array
+
+_SAME_FEEDSTOCK_SPREAD = 0.05
+
+
+def spread(x: Array) -> Array:
+    """Each column's standard deviation, gaps aside; a constant column gets a tenth of its size, or 1."""
+    cells = np.ma.masked_invalid(x)
+    deviation, size = cells.std(axis=0).filled(0.0), np.abs(cells.mean(axis=0).filled(0.0))
+    return np.where(deviation > 1e-9 * size, deviation, np.where(size > 0, 0.1 * size, 1.0))
+
+
+def similar_rows(x: Array, share: float) -> Array:
+    """Codes that join each row to the first one within `share` of every column's spread."""
+    points = np.nan_to_num(x / (share * spread(x)), nan=1e30)
+    distinct, first, inverse = np.unique(points, axis=0, return_index=True, return_inverse=True)
+    tree = KDTree(distinct)
+    codes = np.full(len(distinct), -1)
+    count = 0
+    for leader in np.argsort(first):
+        if codes[leader] < 0:
+            near = np.array(tree.query_ball_point(distinct[leader], 1.0, p=np.inf))
+            codes[near[codes[near] < 0]] = count
+            count += 1
+    return codes[inverse]
+
+
+def distinct_feedstocks(x: Array, columns: Array) -> tuple[Feedstocks, Array]:
+    """The feedstocks that these columns show, and each row's."""
+    compositions = x[:, columns]
+    codes = similar_rows(compositions, _SAME_FEEDSTOCK_SPREAD)
+    leaders = np.unique(codes, return_index=True)[1]
+    # The slack keeps a row at the very edge of the tolerance inside it after rounding.
+    tolerance = _SAME_FEEDSTOCK_SPREAD * spread(compositions) * (1 + 1e-9)
+    return Feedstocks(columns, compositions[leaders], tolerance), codes
+
+
+def connect(first: Array, second: Array) -> Array:
+    """Codes under which two rows are together if either labelling, or a chain of both, joins them."""
+    offset = first.max() + 1
+    size = offset + second.max() + 1
+    graph = coo_array((np.ones(len(first)), (first, second + offset)), shape=(size, size))
+    return np.unique(connected_components(graph, directed=False)[1][first], return_inverse=True)[1]

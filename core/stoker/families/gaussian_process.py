@@ -1,0 +1,133 @@
+"""A Gaussian process that knows about feedstocks."""
+
+from typing import Any
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve, lapack, solve_triangular
+
+from stoker.declare.family import Context
+from stoker.families import likelihood as terms
+from stoker.families.base import FormRegressor
+from stoker.families.compositions import connect, distinct_feedstocks
+from stoker.families.likelihood import Covariance, Likelihood, Rows
+from stoker.families.scaling import tame
+from stoker.runtime.feedstocks import Feedstocks
+from stoker.runtime.forms import Chain, FeedstockKernel, Form, Kernel, Linear, Sum
+from stoker.runtime.parts import Array
+from stoker.runtime.steps import Scale, Step, apply_steps
+
+TUNING_ROWS = 450
+EXACT_ROWS = 2000
+SUPPORT_ROWS = 1000
+_BLOCK_ROWS = 2000
+
+
+class GaussianProcess(FormRegressor):
+    """A general trend, plus an offset and a smooth deviation for each feedstock and each study.
+
+    The local terms keep one study's quirks out of the trend, and sharpen predictions for a known feedstock. Rows that
+    the others miss by more than `tolerance` deviations are given more noise. `freedom` lets the columns' length scales
+    differ. Hyperparameters maximise the marginal likelihood, under weak priors.
+    """
+
+    def __init__(self, freedom: float = 1.0, tolerance: float = 3.0, random_state: int | None = None) -> None:
+        self.freedom = freedom
+        self.tolerance = tolerance
+        self.random_state = random_state
+
+    def fit_form(self, x: Array, y: Array, context: Context) -> Form:
+        random = np.random.default_rng(self.random_state)
+        mean, scale = y.mean(), y.std() or 1.0
+        y = (y - mean) / scale
+        steps = tame(x, context.roles)
+        composition = np.flatnonzero([role == "composition" for role in context.roles])
+        feedstocks, lots = distinct_feedstocks(x, composition) if len(composition) else (None, context.groups)
+        studies = connect(lots, context.groups)
+        # With no repeats a local term is only noise, and with one study it is the trend.
+        local = feedstocks is not None or 1 < studies.max() + 1 < 0.9 * len(y)
+        rows = Rows(apply_steps(steps, x), lots, studies if local else np.full(len(y), -1))
+
+        tuning = np.lexsort((random.random(len(y)), _tuning_order(studies, random)))[:TUNING_ROWS]
+        likelihood = Likelihood(rows.take(tuning), y[tuning], _varies_within(rows.z, lots), self.freedom)
+        self.covariance_ = covariance = likelihood.covariance(likelihood.maximise())
+
+        self.approximate_ = len(y) > EXACT_ROWS
+        if self.approximate_:
+            support = rows.take(np.sort(random.permutation(len(y))[:SUPPORT_ROWS]))
+            weights = _solve_on_support(covariance, rows, support, y)
+        else:
+            support, weights = rows, _solve_robustly(covariance, rows, y, self.tolerance)
+        forms = _trend_forms(covariance, steps, support, weights * scale, mean)
+        if feedstocks:
+            forms.append(_local_form(covariance, steps, support, weights * scale, feedstocks, rows))
+        return Sum(forms, np.ones(len(forms)))
+
+    def describe(self) -> dict[str, Any]:
+        note = f"approximated on {SUPPORT_ROWS} support rows, having over {EXACT_ROWS}" if self.approximate_ else ""
+        return {"variances": self.covariance_.variances, "relevance": self.covariance_.factors, "note": note}
+
+
+def _tuning_order(studies: Array, random: np.random.Generator) -> Array:
+    """Random batches of up to 30 rows of one study: a subset needs both repeats within studies and many studies."""
+    order = np.lexsort((random.random(len(studies)), studies))
+    within = np.empty(len(studies), dtype=int)
+    within[order] = np.arange(len(studies)) - np.searchsorted(studies[order], studies[order])
+    batches = np.unique(np.column_stack([studies, within // 30]), axis=0, return_inverse=True)[1]
+    return random.permutation(batches.max() + 1)[batches]
+
+
+def _varies_within(z: Array, lots: Array) -> Array:
+    _, first, inverse = np.unique(lots, return_index=True, return_inverse=True)
+    return np.abs(z - z[first][inverse]).max(axis=0) > 0.2
+
+
+def _solve_robustly(covariance: Covariance, rows: Rows, y: Array, tolerance: float) -> Array:
+    matrix = covariance.between(rows, rows)
+    matrix.flat[:: len(y) + 1] += covariance.variances[terms.NOISE]
+    factor = cho_factor(matrix, check_finite=False)
+    weights = cho_solve(factor, y, check_finite=False)
+    variance = 1 / lapack.dpotri(factor[0])[0].diagonal()  # Of each row, predicted from all the others.
+    excess = np.maximum((weights * variance / tolerance) ** 2 - variance, 0.0)
+    if not excess.any():
+        return weights
+    matrix.flat[:: len(y) + 1] += excess
+    return cho_solve(cho_factor(matrix, check_finite=False), y, check_finite=False)
+
+
+def _solve_on_support(covariance: Covariance, rows: Rows, support: Rows, y: Array) -> Array:
+    """The subset-of-regressors approximation: every row is fitted, through the support rows' basis functions."""
+    inner = covariance.between(support, support)
+    root = np.linalg.cholesky(inner + 1e-8 * inner.trace() / len(inner) * np.eye(len(inner)))
+    gram, moment = covariance.variances[terms.NOISE] * np.eye(len(inner)), np.zeros(len(inner))
+    for block in np.array_split(np.arange(len(y)), len(y) // _BLOCK_ROWS + 1):
+        basis = solve_triangular(root, covariance.between(rows.take(block), support).T, lower=True, check_finite=False)
+        gram += basis @ basis.T
+        moment += basis @ y[block]
+    return solve_triangular(root.T, cho_solve(cho_factor(gram), moment))
+
+
+def _trend_forms(covariance: Covariance, steps: list[Step], support: Rows, weights: Array, mean: float) -> list[Form]:
+    v, columns = covariance.variances, support.z.shape[1]
+    smooth = Kernel(support.z * covariance.factors, v[terms.SMOOTH] * weights[:, None], np.zeros(1), "matern32")
+    linear = Linear(v[terms.LINEAR] / columns * support.z.T @ weights[:, None], np.array([mean + weights.sum()]))
+    return [Chain(steps, Sum([Chain([Scale(np.zeros(columns), covariance.factors)], smooth), linear], np.ones(2)))]
+
+
+def _local_form(
+    covariance: Covariance, steps: list[Step], support: Rows, weights: Array, feedstocks: Feedstocks, rows: Rows
+) -> Form:
+    v, count = covariance.variances, len(feedstocks.compositions)
+    studies = np.zeros(count, dtype=int)
+    studies[rows.feedstocks] = rows.studies
+    offsets = v[terms.OWN_OFFSET] * np.bincount(support.feedstocks, weights, count)
+    offsets += v[terms.STUDY_OFFSET] * np.bincount(support.studies, weights, count)[studies]
+    return FeedstockKernel(
+        feedstocks=feedstocks,
+        studies=studies,
+        offsets=offsets,
+        steps=[*steps, Scale(np.zeros(rows.z.shape[1]), covariance.local_factors)],
+        support=support.z * covariance.local_factors,
+        support_feedstocks=support.feedstocks,
+        own_weights=v[terms.OWN] * weights,
+        study_weights=v[terms.STUDY] * weights,
+    )

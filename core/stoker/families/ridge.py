@@ -1,0 +1,76 @@
+"""Ridge regression with Huber weights, its penalty chosen by leaving out one group at a time."""
+
+from itertools import combinations_with_replacement
+
+import numpy as np
+
+from stoker.declare.family import Context
+from stoker.families.base import FormRegressor
+from stoker.families.scaling import standardise, tame
+from stoker.runtime.forms import Chain, Form, Linear, Quadratic
+from stoker.runtime.parts import Array
+from stoker.runtime.steps import apply_steps
+
+_PENALTIES = np.logspace(-5, 2, 22)
+_MOST_CURVED_COLUMNS = 20
+_FOLDS = 10
+
+
+class RobustRidge(FormRegressor):
+    """Residuals beyond `tolerance` robust deviations count less; `curved` adds damped squares and products."""
+
+    def __init__(self, tolerance: float = 2.0, curved: bool = False) -> None:
+        self.tolerance = tolerance
+        self.curved = curved
+
+    def fit_form(self, x: Array, y: Array, context: Context) -> Form:
+        units = context.groups if len(np.unique(context.groups)) >= 5 else context.samples
+        if not self.curved or x.shape[1] > _MOST_CURVED_COLUMNS:
+            scale = standardise(x)
+            slopes, intercept = self._solve(scale.apply(x), y, units)
+            slopes = slopes * scale.factor
+            return Linear(slopes[:, None], np.array([intercept - scale.centre @ slopes]))
+
+        steps = tame(x, context.roles)
+        z = apply_steps(steps, x)
+        first, second = np.array(list(combinations_with_replacement(range(x.shape[1]), 2))).T
+        damping = np.concatenate([np.ones(x.shape[1]), np.full(len(first), 0.5 / np.sqrt(x.shape[1]))])
+        slopes, intercept = self._solve(np.hstack([z, z[:, first] * z[:, second]]) * damping, y, units)
+        linear = np.arange(x.shape[1])
+        first, second = np.concatenate([linear, first]), np.concatenate([np.full(len(linear), -1), second])
+        return Chain(steps, Quadratic(first, second, (slopes * damping)[:, None], np.array([intercept])))
+
+    def _solve(self, z: Array, y: Array, units: Array) -> tuple[Array, float]:
+        weights = np.ones(len(y))
+        penalty = _best_penalty(z, y, units)
+        for _ in range(4):
+            slopes, intercepts = ridge_path(z, y, weights, np.array([penalty]))
+            misses = np.abs(y - z @ slopes[:, 0] - intercepts[0])
+            bound = self.tolerance * 1.4826 * np.median(misses) + 1e-9 * y.std() + 1e-150
+            weights = bound / np.maximum(misses, bound)
+        self.penalty_ = penalty
+        return slopes[:, 0], intercepts[0]
+
+
+def ridge_path(z: Array, y: Array, weights: Array, penalties: Array) -> tuple[Array, Array]:
+    """Slopes (columns, penalties) and intercepts that minimise the weighted mean square plus penalty × |slopes|²."""
+    weights = weights / weights.sum()
+    centre, mean = weights @ z, weights @ y
+    root = np.sqrt(weights)
+    rows, target = (z - centre) * root[:, None], (y - mean) * root
+    wide = rows.shape[1] > len(rows)
+    values, vectors = np.linalg.eigh(rows @ rows.T if wide else rows.T @ rows)
+    solved = vectors @ ((vectors.T @ (target if wide else rows.T @ target))[:, None] / (values[:, None] + penalties))
+    slopes = rows.T @ solved if wide else solved
+    return slopes, mean - centre @ slopes
+
+
+def _best_penalty(z: Array, y: Array, units: Array) -> float:
+    fold = np.unique(units, return_inverse=True)[1] % _FOLDS
+    if not fold.any():
+        return 1.0
+    misses = np.zeros(len(_PENALTIES))
+    for k in range(fold.max() + 1):
+        slopes, intercepts = ridge_path(z[fold != k], y[fold != k], np.ones((fold != k).sum()), _PENALTIES)
+        misses += (np.abs(z[fold == k] @ slopes + intercepts - y[fold == k, None]) ** 1.5).sum(axis=0)
+    return float(_PENALTIES[np.argmin(misses)])

@@ -1,0 +1,105 @@
+"""Randomised and boosted trees, grown by scikit-learn and kept as plain arrays."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sklearn import config_context
+from sklearn.tree import ExtraTreeRegressor
+
+from stoker.declare.family import Context
+from stoker.families.base import FormRegressor
+from stoker.runtime.forms import Form
+from stoker.runtime.parts import Array
+from stoker.runtime.trees import Trees
+
+_MOST_LEAVES = 1000
+
+
+class ExtraTrees(FormRegressor):
+    """The mean of extremely randomised trees. On large tables leaves grow, so that the model does not."""
+
+    def __init__(
+        self, trees: int = 100, feature_share: float = 0.7, leaf_rows: int = 1, random_state: int | None = None
+    ) -> None:
+        self.trees = trees
+        self.feature_share = feature_share
+        self.leaf_rows = leaf_rows
+        self.random_state = random_state
+
+    def fit_form(self, x: Array, y: Array, context: Context) -> Form:
+        grower = _Grower(
+            x, self.random_state, self.feature_share, min_samples_leaf=max(self.leaf_rows, len(x) // _MOST_LEAVES)
+        )
+        scale = y.std() or 1.0
+        trees = [grower.grow((y - y.mean()) / scale) for _ in range(self.trees)]
+        return as_form(trees, scale / self.trees, y.mean())
+
+
+class BoostedTrees(FormRegressor):
+    """Least-squares gradient boosting. Random thresholds make the sum smoother than best splits would."""
+
+    def __init__(
+        self,
+        trees: int = 150,
+        depth: int = 5,
+        learning_rate: float = 0.08,
+        feature_share: float = 0.7,
+        random_state: int | None = None,
+    ) -> None:
+        self.trees = trees
+        self.depth = depth
+        self.learning_rate = learning_rate
+        self.feature_share = feature_share
+        self.random_state = random_state
+
+    def fit_form(self, x: Array, y: Array, context: Context) -> Form:
+        grower = _Grower(x, self.random_state, self.feature_share, max_depth=self.depth, min_samples_leaf=2)
+        scale = y.std() or 1.0
+        residuals = (y - y.mean()) / scale
+        trees = []
+        for _ in range(self.trees):
+            trees.append(grower.grow(residuals))
+            residuals = residuals - self.learning_rate * trees[-1].predict(grower.x)[:, 0]
+        return as_form(trees, scale * self.learning_rate, y.mean())
+
+
+class _Grower:
+    """One reused estimator with its checks off: on small tables they cost more than the tree."""
+
+    def __init__(self, x: Array, seed: int | None, feature_share: float, **limits: int) -> None:
+        self.x = np.asfortranarray(x, dtype=np.float32)
+        random = np.random.RandomState(seed)
+        self._tree = ExtraTreeRegressor(max_features=float(feature_share), random_state=random, **limits)
+
+    def grow(self, y: Array) -> Any:
+        with config_context(skip_parameter_validation=True):
+            return self._tree.fit(self.x, y, check_input=False).tree_
+
+
+def as_form(trees: Sequence[Any], weight: float, intercept: float) -> Trees:
+    """`intercept + weight × sum` of scikit-learn `tree_` objects."""
+    sizes = [tree.node_count for tree in trees]
+    roots = np.cumsum([0, *sizes[:-1]])
+    left, right, column, threshold, value = (
+        np.concatenate([getattr(tree, name) for tree in trees])
+        for name in ("children_left", "children_right", "feature", "threshold", "value")
+    )
+    split = left >= 0
+    shift = np.repeat(roots, sizes)[split]
+    # The form wants each pair of children side by side, after the roots.
+    order = np.concatenate([roots, np.column_stack([left[split] + shift, right[split] + shift]).ravel()])
+    position = np.argsort(order)
+    first_child = position.copy()
+    first_child[split] = position[left[split] + shift]
+    # The largest float32 that does not exceed the threshold sorts float32 inputs in the same way.
+    rounded = threshold.astype(np.float32)
+    rounded = np.where(rounded > threshold, np.nextafter(rounded, np.float32(-np.inf)), rounded)
+    return Trees(
+        roots=np.arange(len(trees), dtype=np.int32),
+        column=np.where(split, column, 0)[order].astype(np.int32),
+        threshold=np.where(split, rounded, np.float32(np.inf))[order],
+        left=first_child[order].astype(np.int32),
+        value=np.where(split, 0.0, weight * value.ravel())[order],
+        intercept=float(intercept),
+    )

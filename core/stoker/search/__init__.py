@@ -1,0 +1,1 @@
+"""Trying candidates on held-out rows: grouping, folds, Optuna studies and workers."""

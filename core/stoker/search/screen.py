@@ -1,0 +1,55 @@
+"""Refusing a job that cannot be trained, before any work is done."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from stoker.match.dataset import Dataset, Finding, Labels
+from stoker.runtime import StokerError
+from stoker.search.grouping import find_samples
+
+MIN_SAMPLES = 8
+MAX_ROWS = 200_000
+MAX_TABLE_COLUMNS = 5_000
+
+
+def trainable(data: Dataset, named: bool) -> Dataset:
+    """The data without targets that are too scarce or constant; if the user `named` them, that is an error."""
+    if len(data.y) > MAX_ROWS:
+        raise StokerError(f"{data.source} has {len(data.y):,} rows; the limit is {MAX_ROWS:,}. Train on a sample.")
+    width = sum(1 if column.categories is None else len(column.categories) for column in data.inputs)
+    if width > MAX_TABLE_COLUMNS:
+        raise StokerError(
+            f"{data.source} has {width:,} inputs, counting each category; the limit is {MAX_TABLE_COLUMNS:,}. "
+            "Name the ones that matter with --input."
+        )
+    samples = find_samples(data)
+    faults = {}
+    for t, column in enumerate(data.targets):
+        observed = ~np.isnan(data.y[:, t])
+        count = len(np.unique(samples[observed]))
+        if count < MIN_SAMPLES:
+            faults[t] = f"{column.name} has too few rows: {count} distinct samples, where {MIN_SAMPLES} are needed"
+        elif np.ptp(data.y[observed, t]) == 0:
+            faults[t] = f"{column.name} has the same value in every row"
+    if not faults:
+        return data
+    if named or len(faults) == len(data.targets):
+        raise StokerError(f"{data.source}: {'; '.join(faults.values())}. Add rows, or choose other targets.")
+
+    kept = [t for t in range(len(data.targets)) if t not in faults]
+    rows = ~np.isnan(data.y[:, kept]).all(axis=1)
+    return replace(
+        data,
+        targets=[data.targets[t] for t in kept],
+        x=data.x[rows],
+        y=data.y[np.ix_(rows, kept)],
+        rows=data.rows[rows],
+        sample=data.sample and Labels(data.sample.header, np.compress(rows, data.sample.values).tolist()),
+        group=data.group and Labels(data.group.header, np.compress(rows, data.group.values).tolist()),
+        time=None if data.time is None else data.time[rows],
+        findings=[
+            *data.findings,
+            *(Finding(f"{fault}, so it is not trained.", serious=True) for fault in faults.values()),
+        ],
+    )

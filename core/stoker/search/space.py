@@ -1,0 +1,90 @@
+"""A family's search space for one job, with the process's and the user's changes."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
+from typing import Any
+
+from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
+
+from stoker.declare.family import Family, Shape, for_shape
+from stoker.declare.process import Process
+from stoker.runtime import StokerError
+
+Distributions = dict[str, BaseDistribution]
+
+
+def resolve_space(family: Family, process: Process, shape: Shape, changes: Mapping[str, Any]) -> Distributions:
+    space = dict(for_shape(family.space, shape)) | dict(for_shape(process.spaces.get(family.name, {}), shape))
+    return space | {name: as_distribution(value) for name, value in changes.items()}
+
+
+def check_changes(families: Sequence[Family], changes: Mapping[str, Mapping[str, Any]]) -> None:
+    """Refuse a change to a family that is not searched, or to a parameter that it does not have."""
+    by_name = {family.name: family for family in families}
+    for name, params in changes.items():
+        if name not in by_name:
+            raise StokerError(f"A search space is given for {name!r}, but the families are {', '.join(by_name)}.")
+        known = by_name[name].build({}, 0).get_params()
+        for param in params:
+            if param not in known:
+                raise StokerError(f"The family {name} has no parameter {param!r}. It has: {', '.join(known)}.")
+
+
+def as_distribution(value: Any) -> BaseDistribution:
+    """A distribution as it is, a list as its choices, `{"low", "high", "log", "step"}` as a range, or one value."""
+    if isinstance(value, BaseDistribution):
+        return value
+    try:
+        if isinstance(value, Mapping):
+            whole = isinstance(value["low"], int) and isinstance(value["high"], int)
+            return (IntDistribution if whole else FloatDistribution)(**value)
+        return CategoricalDistribution(list(value) if isinstance(value, list | tuple | range) else [value])
+    except (KeyError, TypeError, ValueError) as error:
+        raise StokerError(
+            f"{value!r} is not a search space ({error}). Give a value, a list, or low and high."
+        ) from error
+
+
+def as_plain(distribution: BaseDistribution) -> Any:
+    """The JSON spelling that `as_distribution` reads."""
+    if isinstance(distribution, IntDistribution | FloatDistribution):
+        return {name: getattr(distribution, name) for name in ("low", "high", "log", "step")}
+    return list(_values(distribution) or ())
+
+
+def describe(distribution: BaseDistribution) -> str:
+    plain = as_plain(distribution)
+    if isinstance(plain, list):
+        return ", ".join(map(str, plain))
+    return f"{plain['low']:g} to {plain['high']:g}{' (log)' if plain['log'] else ''}"
+
+
+def contains(distribution: BaseDistribution, value: Any) -> bool:
+    if isinstance(distribution, FloatDistribution) and not distribution.step:
+        return isinstance(value, int | float) and distribution.low <= value <= distribution.high
+    return value in (_values(distribution) or ())
+
+
+def size(space: Distributions) -> float:
+    """How many settings there are; infinite with a continuous parameter."""
+    return math.prod(math.inf if (values := _values(each)) is None else len(values) for each in space.values())
+
+
+def grid(space: Distributions) -> Iterator[dict[str, Any]]:
+    """Every setting of a finite space."""
+    for values in product(*(_values(each) or () for each in space.values())):
+        yield dict(zip(space, values, strict=True))
+
+
+def _values(distribution: Any) -> Sequence[Any] | None:
+    if isinstance(distribution, CategoricalDistribution):
+        return distribution.choices
+    if isinstance(distribution, IntDistribution):
+        return range(distribution.low, distribution.high + 1, distribution.step)
+    if distribution.single():
+        return [distribution.low]
+    if not distribution.step:
+        return None
+    steps = round((distribution.high - distribution.low) / distribution.step)
+    return [min(distribution.low + k * distribution.step, distribution.high) for k in range(steps + 1)]

@@ -1,0 +1,167 @@
+"""`stoker.train`: read a table, fit a model, and register it."""
+
+import os
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from datetime import UTC, datetime
+from typing import Any, TypeVar
+
+import pandas as pd
+
+from stoker.declare.family import Family
+from stoker.declare.process import Process
+from stoker.engine import fit_model
+from stoker.match import build_dataset
+from stoker.match.choices import Choices
+from stoker.match.dataset import Dataset
+from stoker.model import Model
+from stoker.plugins import installed
+from stoker.provenance import data_hash, package_versions
+from stoker.registering import register_model
+from stoker.search.screen import trainable
+from stoker.search.settings import Settings
+from stoker.search.space import as_distribution, as_plain
+from stoker.workspace import workspace
+
+T = TypeVar("T")
+_clock = time.monotonic  # `train` has a parameter named `time`.
+
+
+@dataclass(frozen=True)
+class Result:
+    """What a training gives. `version` is None if it was not registered."""
+
+    model: Model
+    name: str
+    version: int | None
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        """A row for each target and scheme, all from held-out rows."""
+        return pd.DataFrame(self.model.record["scores"])
+
+    @property
+    def leaderboard(self) -> pd.DataFrame:
+        """A row for each target and family."""
+        return pd.DataFrame(self.model.record["leaderboard"])
+
+    @property
+    def trials(self) -> pd.DataFrame:
+        return pd.DataFrame(self.model.record["trials"])
+
+    @property
+    def notes(self) -> list[str]:
+        """What to know before relying on the model."""
+        serious = [finding["message"] for finding in self.model.record["findings"] if finding["serious"]]
+        return [*serious, *self.model.record["notes"]]
+
+    def __repr__(self) -> str:
+        table = self.scores[["target", "scheme", "n", "rmse", "r2", "unit"]].to_string(index=False, float_format="%.3g")
+        return "\n".join([repr(self.model), self.model.record["grouping"], table, *self.notes])
+
+
+def train(
+    process: str | Process,
+    data: pd.DataFrame | str | os.PathLike[str],
+    *,
+    targets: str | Sequence[str] | None = None,
+    inputs: str | Sequence[str] | None = None,
+    group: str | None = None,
+    sample: str | None = None,
+    time: str | None = None,
+    columns: Mapping[str, str] | str | os.PathLike[str] | None = None,
+    where: str | Sequence[str] | None = None,
+    exclude: str | Sequence[str] | None = None,
+    sheet: str | None = None,
+    reference: str | os.PathLike[str] | None = None,
+    families: str | Family | Sequence[str | Family] | None = None,
+    space: Mapping[str, Mapping[str, Any]] | None = None,
+    trials: int | None = None,
+    budget: float | None = None,
+    validate: str | Sequence[str] | None = None,
+    max_bands: int | None = None,
+    seed: int = 0,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    name: str | None = None,
+    register: bool = True,
+    tell: Callable[[str], None] = lambda _: None,
+    progress: Callable[[float], None] = lambda _: None,
+) -> Result:
+    """Train a model of `process` on a file or a DataFrame, and register it as a new version of `name`.
+
+    Columns are named by the file's headers or the process's names. `space` changes search spaces, as
+    `{"family": {"parameter": value, [choices] or an Optuna distribution}}`. `trials` is for each family and target,
+    `budget` is seconds for the whole search, and `validate` adds "loo" or "holdout" scores. With `register=False`
+    nothing is written to disk. `tell` receives remarks as they arise, and `progress` the share of the search done.
+    """
+    start = _clock()
+    catalog = installed()
+    process = catalog.process(process) if isinstance(process, str) else process
+    chosen = [catalog.family(f) if isinstance(f, str) else f for f in _listed(families) or process.families]
+    settings = Settings(
+        families=list({family.name: family for family in chosen}.values()),
+        space=space or {},
+        trials=trials,
+        budget=budget,
+        validate=_listed(validate),
+        max_bands=max_bands,
+        seed=seed,
+        workers=workers,
+        scheduler=scheduler,
+    )
+    choices = Choices(
+        targets=_listed(targets),
+        inputs=_listed(inputs),
+        group=group,
+        sample=sample,
+        time=time,
+        columns=columns or {},
+        where=_listed(where),
+        exclude=_listed(exclude),
+        sheet=sheet,
+        reference=reference,
+    )
+    dataset = trainable(build_dataset(process, data, choices), named=bool(choices.targets))
+    for finding in dataset.findings:
+        tell(finding.message)
+    name = process.name if name is None else name
+    if register:
+        catalog.registry().prepare(name)
+
+    model = fit_model(dataset, settings, workspace() / "journals" if register else None, tell, progress)
+    record = {"options": _options(choices, settings), "provenance": _provenance(dataset, settings, _clock() - start)}
+    model = replace(model, record={**model.record, **record})
+    if not register:
+        return Result(model, name, None)
+    version = register_model(model, name)
+    return Result(replace(model, reference=f"{name}/{version}"), name, version)
+
+
+def _listed(value: T | Sequence[T] | None) -> list[Any]:
+    return [] if value is None else [value] if isinstance(value, str | Family) else list(value)  # type: ignore[call-overload]
+
+
+def _options(choices: Choices, settings: Settings) -> dict[str, Any]:
+    """The keywords that repeat the training, as JSON values."""
+    space = {
+        family: {name: as_plain(as_distribution(value)) for name, value in params.items()}
+        for family, params in settings.space.items()
+    }
+    options = asdict(choices) | {"families": [family.name for family in settings.families], "space": space}
+    options |= {name: getattr(settings, name) for name in ("trials", "budget", "validate", "max_bands")}
+    given = {name: os.fspath(v) if isinstance(v, os.PathLike) else v for name, v in options.items() if v}
+    return given | {"seed": settings.seed}
+
+
+def _provenance(data: Dataset, settings: Settings, seconds: float) -> dict[str, Any]:
+    return {
+        "source": data.source,
+        "data_sha256": data_hash(data),
+        "rows": len(data.y),
+        "seed": settings.seed,
+        "packages": dict(package_versions()),
+        "trained_at": datetime.now(UTC).isoformat(timespec="seconds"),
+        "seconds": seconds,
+    }

@@ -10,3 +10,10 @@ def stoker_processes() -> "list[stoker.Process]":
     from .process import TORREFACTION
 
     return [TORREFACTION]
+
+
+@stoker.hookimpl
+def stoker_families() -> "list[stoker.Family]":
+    from .families import BPNN, GA_BPNN
+
+    return [BPNN, GA_BPNN]

@@ -1,0 +1,140 @@
+"""The paper's two models: a back-propagation network, and one whose starting weights are evolved."""
+
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_random_state, check_scalar
+
+from stoker import Context, FormRegressor
+from stoker.runtime.forms import Chain
+from stoker.runtime.parts import Array
+from stoker.runtime.steps import Clip, Scale, Select, Step
+
+from .evolution import Evolution
+from .network import Problem
+from .screens import uncorrelated_columns, without_outliers
+
+MARGIN = 0.1
+"""How far past its training range the network follows an input, as a share of that range."""
+FITNESS_ROWS = 1000
+"""The most training rows that the genetic algorithm scores; more would rank its networks no better."""
+
+
+class Bpnn(FormRegressor):
+    """One tanh network for all targets, trained on z-scores from random weights. Targets may have gaps.
+
+    `decay` weighs the squared weights against the sum of squared errors. Of several `restarts`, the one with the
+    least training loss is kept. The paper's screens are off unless given: `max_correlation` (it uses 0.7) drops the
+    later of two correlated inputs, and `outlier_fence` (1.5 is usual) leaves outliers out of the training.
+    """
+
+    multi_target = True
+
+    def __init__(
+        self,
+        hidden: int = 10,
+        decay: float = 1.0,
+        iterations: int = 200,
+        restarts: int = 1,
+        max_correlation: float | None = None,
+        outlier_fence: float | None = None,
+        random_state: int | None = 0,
+    ) -> None:
+        self.hidden = hidden
+        self.decay = decay
+        self.iterations = iterations
+        self.restarts = restarts
+        self.max_correlation = max_correlation
+        self.outlier_fence = outlier_fence
+        self.random_state = random_state
+
+    def fit_form(self, x: Array, y: Array, context: Context) -> Chain:
+        self._check(y)
+        columns = uncorrelated_columns(x, self.max_correlation)
+        self.dropped_inputs_ = [name for j, name in enumerate(context.names) if j not in columns]
+        kept = y if self.outlier_fence is None else without_outliers(x[:, columns], y, self.outlier_fence)
+        self.dropped_values_ = int(np.isnan(kept).sum() - np.isnan(y).sum())
+        rows = ~np.isnan(kept).all(axis=1)
+        x, y = x[rows][:, columns], kept[rows]
+
+        scale, clip = _input_steps(x)
+        centre, spread = np.nanmean(y, axis=0), np.nanstd(y, axis=0)
+        x, y = scale.apply(x), (y - centre) / np.where(spread > 0, spread, 1.0)
+        problem = Problem(x, y, self.hidden)
+        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
+        descents = [
+            problem.back_propagate(start, self.decay, self.iterations) for start in self._starts(problem, x, y, rng)
+        ]
+        genes, self.loss_ = min(descents, key=lambda descent: descent[1])
+        self.training_error_ = float(problem.errors(genes[None])[0])
+        return Chain([Select(columns), clip, scale], problem.to_form(genes, centre, spread))
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "training_error": self.training_error_,
+            "dropped_inputs": self.dropped_inputs_,
+            "dropped_values": self.dropped_values_,
+        }
+
+    def _starts(self, problem: Problem, x: Array, y: Array, rng: np.random.Generator) -> Array:
+        """(starts, genes) for back-propagation, given the standardised rows."""
+        return rng.standard_normal((self.restarts, problem.size)) * problem.spreads()
+
+    def _check(self, y: Array) -> None:
+        for name in ("hidden", "iterations", "restarts"):
+            check_scalar(getattr(self, name), name, Integral, min_val=1)
+        check_scalar(self.decay, "decay", Real, min_val=0)
+        if self.max_correlation is not None:
+            check_scalar(self.max_correlation, "max_correlation", Real, min_val=0, max_val=1)
+        if self.outlier_fence is not None:
+            check_scalar(self.outlier_fence, "outlier_fence", Real, min_val=0)
+        if np.isnan(y).all(axis=0).any():
+            raise ValueError("A target has no value in any training row.")
+
+
+class GaBpnn(Bpnn):
+    """A `Bpnn` that starts from the best weights of a genetic algorithm, whose fitness is the training error."""
+
+    def __init__(
+        self,
+        hidden: int = 10,
+        decay: float = 1.0,
+        iterations: int = 200,
+        population: int = 40,
+        generations: int = 30,
+        crossover: float = 0.8,
+        mutation: float = 0.05,
+        max_correlation: float | None = None,
+        outlier_fence: float | None = None,
+        random_state: int | None = 0,
+    ) -> None:
+        super().__init__(hidden, decay, iterations, 1, max_correlation, outlier_fence, random_state)
+        self.population = population
+        self.generations = generations
+        self.crossover = crossover
+        self.mutation = mutation
+
+    def describe(self) -> dict[str, Any]:
+        return super().describe() | {"convergence": self.convergence_}
+
+    def _starts(self, problem: Problem, x: Array, y: Array, rng: np.random.Generator) -> Array:
+        rows = np.sort(rng.permutation(len(x))[:FITNESS_ROWS])
+        fitness = Problem(x[rows], y[rows], self.hidden)
+        evolution = Evolution(problem.spreads(), self.population, self.crossover, self.mutation, rng)
+        genes, self.convergence_ = evolution.run(fitness.errors, self.generations)
+        return genes[None]
+
+    def _check(self, y: Array) -> None:
+        super()._check(y)
+        check_scalar(self.population, "population", Integral, min_val=2)
+        check_scalar(self.generations, "generations", Integral, min_val=0)
+        for name in ("crossover", "mutation"):
+            check_scalar(getattr(self, name), name, Real, min_val=0, max_val=1)
+
+
+def _input_steps(x: Array) -> tuple[Step, Step]:
+    """Z-scores, and limits beyond which the network, which has learned nothing there, is held level."""
+    low, high, spread = x.min(axis=0), x.max(axis=0), x.std(axis=0)
+    margin = MARGIN * (high - low)
+    return Scale(x.mean(axis=0), 1 / np.where(high > low, spread, np.inf)), Clip(low - margin, high + margin)

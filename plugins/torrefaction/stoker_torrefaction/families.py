@@ -1,0 +1,46 @@
+"""Torrefaction's families."""
+
+from typing import Any
+
+from stoker import Family, Shape
+
+# A supple network suits feedstocks that it has seen, and a stiff one those that it has not.
+_STARTS = ({"hidden": 14, "decay": 0.5}, {"hidden": 10, "decay": 8.0})
+_EVOLUTION = {"population": 40, "generations": 30, "crossover": 0.8, "mutation": 0.05}
+
+
+def _network_space(shape: Shape) -> dict[str, Any]:
+    from optuna.distributions import FloatDistribution, IntDistribution
+
+    return {"hidden": IntDistribution(4, 14), "decay": FloatDistribution(0.02, 30.0, log=True)}
+
+
+def _evolved_space(shape: Shape) -> dict[str, Any]:
+    from optuna.distributions import FloatDistribution, IntDistribution
+
+    return _network_space(shape) | {
+        "population": IntDistribution(20, 80, step=10),
+        "generations": IntDistribution(10, 60, step=10),
+        "crossover": FloatDistribution(0.4, 1.0),
+        "mutation": FloatDistribution(0.005, 0.2, log=True),
+    }
+
+
+BPNN = Family(
+    "bpnn",
+    "stoker_torrefaction.estimators:Bpnn",
+    _network_space,
+    summary="One back-propagation network for all targets",
+    starts=_STARTS,
+    trials=len(_STARTS),
+    multi_target=True,
+)
+GA_BPNN = Family(
+    "ga_bpnn",
+    "stoker_torrefaction.estimators:GaBpnn",
+    _evolved_space,
+    summary="One back-propagation network for all targets, started from weights that a genetic algorithm evolved",
+    starts=[start | _EVOLUTION for start in _STARTS],
+    trials=len(_STARTS),
+    multi_target=True,
+)

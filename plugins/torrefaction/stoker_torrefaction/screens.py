@@ -1,0 +1,36 @@
+"""The paper's two screens of the data. They see training rows only, and remove nothing from rows being predicted."""
+
+import numpy as np
+
+from stoker.runtime.parts import Array
+
+
+def uncorrelated_columns(x: Array, limit: float | None) -> Array:
+    """The positions of the columns that vary, less each whose |Pearson r| with an earlier kept one exceeds `limit`."""
+    varying = np.flatnonzero(np.ptp(x, axis=0) > 0)
+    if limit is None or len(varying) < 2:
+        return varying
+    correlated = np.abs(np.corrcoef(x[:, varying], rowvar=False)) > limit
+    kept: list[int] = []
+    for column in range(len(varying)):
+        if not correlated[column, kept].any():
+            kept.append(column)
+    return varying[kept]
+
+
+def without_outliers(x: Array, y: Array, fence: float) -> Array:
+    """y with gaps for its outliers, and for each row with an outlying input.
+
+    An outlier lies more than `fence` interquartile ranges outside the quartiles. A target that would lose most of
+    its values keeps them all: they are then the rule, not the exception.
+    """
+    screened = np.where(_outlying(y, fence) | _outlying(x, fence).any(axis=1, keepdims=True), np.nan, y)
+    mostly_kept = 2 * np.isfinite(screened).sum(axis=0) >= np.isfinite(y).sum(axis=0)
+    return np.where(mostly_kept, screened, y)
+
+
+def _outlying(values: Array, fence: float) -> Array:
+    low, high = np.nanquantile(values, [0.25, 0.75], axis=0)
+    reach = fence * (high - low)
+    # A column with equal quartiles, such as a rare category's indicator, has no scale to judge by.
+    return (high > low) & ((values < low - reach) | (values > high + reach))

@@ -1,12 +1,72 @@
 """A spectral model's input: columns named by wavelength."""
 
-from collections.abc import Mapping
-from typing import Any
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+from typing import Any, Self
 
 import numpy as np
 
+from .axes import Resampling, band_steps, parse_axis
+from .errors import StokerError
 from .notes import Notes
 from .parts import Array, Part
+from .pretreatments import Absorbance, Filter, NormalVariate, ScatterCorrection
+from .spectral_domain import SpectralDomain
+
+__all__ = [
+    "Absorbance",
+    "Filter",
+    "NormalVariate",
+    "Resampling",
+    "ScatterCorrection",
+    "SpectralDomain",
+    "Spectrum",
+    "guess_signal",
+    "parse_axis",
+]
+
+_SIGNAL_NAMES = {
+    "absorbance": re.compile(r"(?<![a-z])abs(?:orbance)?(?![a-z])|log.{0,4}1/[rt]", re.IGNORECASE),
+    "reflectance": re.compile(r"(?<![a-z])refl(?:ectance)?(?![a-z])", re.IGNORECASE),
+}
+# Biomass absorbs little at the first wavelength of each pair, and much at the second, where O-H bonds do.
+_CLEAR_AND_ABSORBING_NM = ((1300.0, 1450.0), (1850.0, 1935.0))
+_OPPOSITE = {"absorbance": "reflectance", "reflectance": "absorbance"}
+_REMEDIES = {"absorbance": "Convert them with A = -log10(R)", "reflectance": "Convert them with R = 10^-A"}
+
+
+def guess_signal(x: Array, headers: Iterable[Any]) -> str:
+    """Whether spectra are "reflectance" or "absorbance"; empty when neither the headers nor the values tell.
+
+    `x` is (rows, bands) by ascending wavelength, in the order that `parse_axis(headers)` gives.
+    """
+    headers = list(headers)
+    found = parse_axis(headers)
+    if found is None:
+        return ""
+    return _named_signal(headers[found[0][0]]) or _apparent_signal(x, found[1])
+
+
+def _named_signal(header: Any) -> str:
+    return next((signal for signal, words in _SIGNAL_NAMES.items() if words.search(str(header))), "")
+
+
+def _apparent_signal(x: Array, axis: Array) -> str:
+    x = x[np.isfinite(x).all(axis=1)]
+    if not len(x):
+        return ""
+    typical = np.median(x, axis=0)
+    if -typical.min() > 0.3 * typical.max():
+        return ""  # Already centred, or a derivative.
+    for pair in _CLEAR_AND_ABSORBING_NM:
+        nearest = np.abs(axis[:, None] - pair).argmin(axis=0)
+        rise = typical[nearest[1]] - typical[nearest[0]]
+        if np.abs(axis[nearest] - pair).max() <= 25 and abs(rise) > 0.03 * np.abs(typical[nearest]).max():
+            if rise > 0:
+                return "absorbance" if typical.max() < 8 else ""
+            return "reflectance" if typical.max() < 130 and np.median(typical) > 0 else ""
+    return "absorbance" if 1.5 < np.median(typical) < 8 and typical.max() < 8 else ""
 
 
 class Spectrum(Part, kind="spectrum"):
@@ -16,8 +76,126 @@ class Spectrum(Part, kind="spectrum"):
     """Wavelengths in nm, ascending."""
     signal: str = ""
     """"reflectance", "absorbance", or empty when the training file did not tell."""
+    typical: Array | None = None
+    """The median training spectrum, by which another signal or scale is recognised."""
+    positive: bool = False
+    """Whether it is reflectance that was above zero throughout training, so that a model may take its logarithm."""
+    steps: Array | None = None
+    """The instrument's spacing at each band, where `axis` holds only some of its bands."""
+
+    @classmethod
+    def of(cls, x: Array, axis: Array, signal: str = "") -> Self:
+        """Describe training spectra, (rows, bands) with no gaps."""
+        return cls(axis, signal, np.median(x, axis=0), signal == "reflectance" and bool((x > 0).all()))
+
+    def subset(self, bands: Array) -> Self:
+        """Only the bands at these ascending positions."""
+        typical = None if self.typical is None else self.typical[bands]
+        return type(self)(self.axis[bands], self.signal, typical, self.positive, self._steps()[bands])
 
     def take(self, table: Mapping[Any, Any], notes: Notes) -> Array:
         """(rows, bands) on this axis, from the table's columns that are named by wavelength."""
-        headers = {float(header): header for header in table if str(header).replace(".", "", 1).isdigit()}
-        return np.column_stack([np.asarray(table[headers[band]], dtype=float) for band in self.axis])
+        headers = list(table)
+        found = parse_axis(headers)
+        if found is None:
+            raise StokerError(
+                f"The model needs spectra from {self.axis[0]:g} to {self.axis[-1]:g} nm, and no column is named by a "
+                f"wavelength. Name each band's column like '{self.axis[0]:g}' or '{self.axis[0]:g} nm'."
+            )
+        positions, axis = found
+        x = _numbers(table, headers, positions)
+        return self.take_matrix(x, axis, notes, _named_signal(headers[positions[0]]))
+
+    def take_matrix(self, x: Array, axis: Array, notes: Notes, signal: str = "") -> Array:
+        """`take` for (rows, bands) on an ascending `axis` in nm; `signal` is given when it is known."""
+        resampling = self.resampling(axis)
+        x = resampling.apply(x)
+        if count := resampling.interpolated.sum():
+            change = f"{count} of {len(self.axis)} bands resampled from another axis"
+            notes.add(np.ones(len(x), dtype=bool), f"{change} ({axis[0]:g} to {axis[-1]:g} nm)")
+        usable = self._flag_unusable(x, notes)
+        self.check_signal(x[usable], signal)
+        if self.positive:
+            dark = usable & (x <= 0).any(axis=1)
+            texts = [f"reflectance is not above zero at {band:g} nm" for band in self.axis[x[dark].argmin(axis=1)]]
+            notes.add(dark, texts, blank=True)
+        return x
+
+    def resampling(self, axis: Array) -> Resampling:
+        """The way from another ascending axis to this one; a `StokerError` if that does not cover this."""
+        return _resampling(self, np.asarray(axis, dtype=float).tobytes())
+
+    def check_signal(self, x: Array, signal: str = "") -> None:
+        """Refuse spectra on this axis if most are absorbance for reflectance, the reverse, or in percent."""
+        if self.typical is None:
+            signal = signal or _apparent_signal(x, self.axis)
+        elif len(x) and not signal and self._mirrors(x, self.typical):
+            signal = _OPPOSITE.get(self.signal, "mirrored")
+        if self.signal and signal and signal != self.signal:
+            raise StokerError(
+                f"The spectra look like {signal}, and the model was trained on {self.signal}. "
+                f"{_REMEDIES[self.signal]}, or train a model on {signal}."
+            )
+        if signal == "mirrored":
+            raise StokerError(
+                "The spectra have peaks where the training spectra had troughs, as absorbance has against "
+                "reflectance. Give the model the kind that it was trained on."
+            )
+        if self.signal == "reflectance" and self.typical is not None and len(x):
+            ratio = np.median(x.mean(axis=1)) / self.typical.mean()
+            if 30 < ratio < 300 or (self.typical.mean() > 2 and 1 / 300 < ratio < 1 / 30):
+                given, trained = ("percent", "fractions") if ratio > 1 else ("fractions", "percent")
+                raise StokerError(
+                    f"The reflectance looks to be in {given}, and the model was trained on {trained}. "
+                    f"{'Divide' if ratio > 1 else 'Multiply'} it by 100."
+                )
+
+    @staticmethod
+    def _mirrors(x: Array, typical: Array) -> bool:
+        """Whether most rows are the typical spectrum upside down, and nearer to it once converted."""
+        if len(typical) < 3:
+            return False
+        shape, shapes = typical - typical.mean(), x - x.mean(axis=1, keepdims=True)
+        mirrored = shapes @ shape < -0.8 * np.linalg.norm(shapes, axis=1) * np.linalg.norm(shape)
+        if mirrored.mean() <= 0.5:
+            return False
+        given = np.median(x[mirrored], axis=0)
+        as_absorbance, as_reflectance = -np.log10(given.clip(1e-4)), 10.0 ** -given.clip(-2, 8)
+        converted = np.array([as_absorbance, as_absorbance + 2, as_reflectance, 100 * as_reflectance])
+        return bool(np.linalg.norm(converted - typical, axis=1).min() < np.linalg.norm(given - typical))
+
+    def _flag_unusable(self, x: Array, notes: Notes) -> Array:
+        """Blank the rows that have gaps or no shape, and return a mask of the others."""
+        finite = np.isfinite(x)
+        gaps = ~finite.all(axis=1)
+        texts = [
+            f"no number at {self.axis[row.argmin()]:g} nm" + (f" and {more} more bands" if more else "")
+            for row, more in zip(finite[gaps], (~finite[gaps]).sum(axis=1) - 1, strict=True)
+        ]
+        notes.add(gaps, texts, blank=True)
+        highest = x.max(axis=1)
+        flat = ~gaps & (len(self.axis) > 2) & (x.min(axis=1) >= highest - 1e-9 * np.abs(highest.clip(-1e300, 1e300)))
+        notes.add(flat, "the spectrum is flat", blank=True)
+        return ~gaps & ~flat
+
+    def _steps(self) -> Array:
+        return band_steps(self.axis) if self.steps is None else self.steps
+
+
+@lru_cache(maxsize=16)
+def _resampling(spectrum: Spectrum, source: bytes) -> Resampling:
+    return Resampling(np.frombuffer(source), spectrum.axis, spectrum._steps())
+
+
+def _numbers(table: Any, headers: Sequence[Any], positions: Array) -> Array:
+    """The columns at these positions as (rows, columns), with NaN for a cell that is not a number."""
+    if hasattr(table, "iloc"):
+        cells = table.iloc[:, positions].to_numpy()
+    else:
+        cells = np.array([table[headers[position]] for position in positions]).T
+    try:
+        return cells.astype(float, copy=False)
+    except (TypeError, ValueError):
+        import pandas as pd
+
+        return np.asarray(pd.to_numeric(cells.ravel(), errors="coerce"), dtype=float).reshape(cells.shape)

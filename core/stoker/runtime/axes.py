@@ -1,0 +1,151 @@
+"""Wavelength axes: reading one from headers, and carrying spectra from one to another."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from .errors import StokerError
+from .parts import Array
+
+_UNITS = {
+    "nm": r"nm|nanomet(?:er|re)s?",
+    "µm": r"[µμu]m|microns?|micromet(?:er|re)s?",
+    "cm-1": r"cm[\^._ ]?[-−⁻]?[1¹]|1?/cm|wavenumbers?",
+}
+_SIGNAL_WORDS = r"abs(?:orbance)?|au|refl(?:ectance)?|%?r|%"
+_BAND = re.compile(
+    r"(?P<prefix>(?:.*?[^\d.,]\.?)??)(?P<number>\d+(?:,\d{3}(?=\.\d))?(?:[.,_]\d+)?(?:e[-+]?\d+)?)"
+    rf"(?P<suffix>(?:[\s._/()\[\]]*(?:{'|'.join(_UNITS.values())}|{_SIGNAL_WORDS})){{0,2}}[\s.)\]]*)"
+)
+_LONGEST_HEADER = 120
+_SHORTEST_NM, _LONGEST_NM, _LONGEST_MICRONS = 150.0, 3400.0, 30.0
+_ROUNDING_NM = 0.051
+
+
+def parse_axis(headers: Iterable[Any]) -> tuple[Array, Array] | None:
+    """The positions of the headers that name bands, and their wavelengths in nm, both by ascending wavelength.
+
+    Bands are the largest set of headers that differ only in a number, such as `939.5`, `X939.5` or `900 nm`.
+    With no unit stated, numbers under 30 are µm and an axis that passes 3,400 is in cm⁻¹. Channel numbers
+    (1, 2, 3...) name no wavelength. The arrays are shared between calls, and so read-only.
+    """
+    return _parse_axis(tuple(headers))
+
+
+@lru_cache(maxsize=16)
+def _parse_axis(headers: tuple[Any, ...]) -> tuple[Array, Array] | None:
+    by_prefix: dict[str, dict[int, re.Match[str]]] = {}
+    for position, header in enumerate(headers):
+        text = str(header).strip().lower()
+        if len(text) <= _LONGEST_HEADER and (match := _BAND.fullmatch(text)):
+            by_prefix.setdefault(match["prefix"], {})[position] = match
+    candidates = [(np.array(list(found)), _wavelengths(list(found.values()))) for found in by_prefix.values()]
+    candidates = [(positions, axis) for positions, axis in candidates if np.isfinite(axis).any()]
+    if not candidates:
+        return None
+    positions, axis = max(candidates, key=lambda candidate: np.isfinite(candidate[1]).sum())
+    order = np.argsort(axis, kind="stable")[: np.isfinite(axis).sum()]
+    positions, axis = positions[order], axis[order]
+    for twin in np.flatnonzero(np.diff(axis) == 0)[:1]:
+        first, second = (str(headers[position]) for position in positions[twin : twin + 2])
+        raise StokerError(f"The columns {first!r} and {second!r} both name {axis[twin]:g} nm. Keep one of them.")
+    positions.flags.writeable = axis.flags.writeable = False
+    return positions, axis
+
+
+def _wavelengths(matches: list[re.Match[str]]) -> Array:
+    """In nm; NaN for a number that cannot be a wavelength."""
+    words = " ".join({f"{match['prefix']} {match['suffix']}" for match in matches})
+    unit = next((name for name, forms in _UNITS.items() if re.search(rf"(?<![a-z])(?:{forms})(?![a-z])", words)), "")
+    values = np.array([_number(match["number"], thousands=unit != "µm") for match in matches])
+    small = values < _LONGEST_MICRONS
+    if not unit and values.min() <= 1 and len(values) > 1 and (np.abs(np.diff(values)) == 1).all():
+        return np.full(len(values), np.nan)
+    if unit == "µm" or (not unit and (values[small] % 1).any()):
+        values = np.where(small, values * 1000, values)
+    elif unit == "cm-1" or (not unit and values.max() > _LONGEST_NM and _mostly_wavenumbers(values)):
+        values = 1e7 / np.where(values < _SHORTEST_NM, np.nan, values)
+    return np.where((values >= _SHORTEST_NM) & (values < 1e5), values, np.nan).round(6)
+
+
+def _mostly_wavenumbers(values: Array) -> bool:
+    """One stray large number, such as a date, does not turn an axis in nm into cm⁻¹."""
+    return bool((values > _LONGEST_NM).sum() > min(1, len(values) // 10))
+
+
+def _number(text: str, thousands: bool) -> float:
+    if "." in text or (thousands and re.fullmatch(r"[1-9]\d?,\d{3}", text)):
+        text = text.replace(",", "")
+    return float(re.sub("[,_]", ".", text))
+
+
+def band_steps(axis: Array) -> Array:
+    """The distance from each band to its nearer neighbour."""
+    gaps = np.diff(axis, prepend=-np.inf, append=np.inf)
+    return np.minimum(gaps[:-1], gaps[1:]) if len(axis) > 1 else np.ones(1)
+
+
+class Resampling:
+    """Carries spectra from the `source` axis to the `target` one, both ascending, or refuses to.
+
+    A band that the source has, to within rounding, is copied. Any other is interpolated by the cubic through
+    its four neighbours (a straight line would flatten peaks, which derivatives notice), or by a line where the
+    source ends or has a hole. `steps` is the band spacing of the target's instrument.
+    """
+
+    def __init__(self, source: Array, target: Array, steps: Array) -> None:
+        self.source_bands = len(source)
+        above = np.searchsorted(source, target).clip(min(1, len(source) - 1), len(source) - 1)
+        below = np.maximum(above - 1, 0)
+        nearest = np.where(target - source[below] <= source[above] - target, below, above)
+        distance = np.abs(source[nearest] - target)
+        self.interpolated = distance > np.minimum(_ROUNDING_NM, steps / 4)
+        """Which of the target's bands the source lacks."""
+        self.columns = np.repeat(nearest[:, None], 4, axis=1)
+        self.weights = np.tile([1.0, 0.0, 0.0, 0.0], (len(target), 1))
+
+        widest = np.maximum(2.5 * steps, 5.0)
+        inside = (target > source[0]) & (target < source[-1])
+        bridged = (source[above] - source[below] <= widest) & (above > below)
+        close = distance <= np.where(bridged, 0.75, 0.25) * steps
+        lacking = self.interpolated & ~(close | (bridged & inside))
+        if lacking.any():
+            raise StokerError(_coverage_message(source, target, lacking, inside))
+        for band in np.flatnonzero(self.interpolated & bridged):
+            around = np.arange(max(below[band] - 1, 0), min(above[band] + 2, len(source)))
+            gaps = np.diff(source[around])
+            if len(around) < 4 or gaps.max() > 3 * gaps.min():
+                around = np.array([below[band], above[band]])
+            self.columns[band, : len(around)] = around
+            self.weights[band, : len(around)] = _lagrange_weights(source[around], target[band])
+
+    def apply(self, x: Array) -> Array:
+        """(rows, source bands) to (rows, target bands)."""
+        if not self.interpolated.any():
+            return x[:, self.columns[:, 0]]
+        return np.einsum("rbk,bk->rb", x[:, self.columns], self.weights)
+
+    def matrix(self) -> Array:
+        """(source bands, target bands), such that `x @ matrix` is `apply(x)`."""
+        matrix = np.zeros((self.source_bands, len(self.columns)))
+        np.add.at(matrix, (self.columns, np.arange(len(self.columns))[:, None]), self.weights)
+        return matrix
+
+
+def _lagrange_weights(points: Array, at: float) -> Array:
+    others = ~np.eye(len(points), dtype=bool)
+    return np.prod((at - points) / np.where(others, points[:, None] - points, 1.0), axis=1, where=others)
+
+
+def _coverage_message(source: Array, target: Array, lacking: Array, inside: Array) -> str:
+    have, need = (f"{len(axis)} bands from {axis[0]:g} to {axis[-1]:g} nm" for axis in (source, target))
+    missing = ", ".join(f"{band:g}" for band in target[lacking][:4])
+    more = f" and {lacking.sum() - 4} more" if lacking.sum() > 4 else ""
+    cause = "are too far apart to give" if inside[lacking].all() else "do not cover"
+    return (
+        f"The spectra have {have}, which {cause} the model's {need}: nothing is near {missing} nm{more}. "
+        "Measure those bands, or train a model on this instrument's."
+    )

@@ -51,3 +51,22 @@ def cli(capsys):
         return SimpleNamespace(code=stop.value.code or 0, out=out, err=err)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def trained():
+    """`trained("gasifier", rows=70, families="ridge")` is a model of the process's simulated example, trained once."""
+    import stoker
+    from stoker.plugins import installed
+
+    models = {}
+
+    def get(process, rows=None, **keywords):
+        key = repr((process, rows, sorted(keywords.items())))
+        if key not in models:
+            declared = installed().process(process)
+            data = declared.example(rows or declared.example_rows, 0)
+            models[key] = stoker.train(process, data, register=False, workers=1, **keywords).model
+        return models[key]
+
+    return get

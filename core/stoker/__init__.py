@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from stoker.decide.optimizing import optimize as optimize
+    from stoker.decide.suggesting import suggest as suggest
     from stoker.declare.family import Context as Context
     from stoker.declare.family import Family as Family
     from stoker.declare.family import Shape as Shape
@@ -13,13 +15,19 @@ if TYPE_CHECKING:
     from stoker.declare.process import Process as Process
     from stoker.declare.process import PublicData as PublicData
     from stoker.declare.process import Target as Target
+    from stoker.exporting import export as export
     from stoker.families.base import FormRegressor as FormRegressor
     from stoker.hookspecs import hookimpl as hookimpl
+    from stoker.match.checking import check as check
+    from stoker.match.templates import template as template
     from stoker.model import Model as Model
     from stoker.model import load as load
+    from stoker.reporting import report as report
     from stoker.runtime import StokerError as StokerError
     from stoker.training import Result as Result
     from stoker.training import train as train
+    from stoker.upkeep.adjusting import adjust as adjust
+    from stoker.upkeep.monitoring import monitor as monitor
 
 __version__ = "0.1.0"
 
@@ -38,8 +46,16 @@ _HOMES = {
     "Shape": "declare.family",
     "StokerError": "runtime",
     "Target": "declare.process",
+    "adjust": "upkeep.adjusting",
+    "check": "match.checking",
+    "export": "exporting",
     "hookimpl": "hookspecs",
     "load": "model",
+    "monitor": "upkeep.monitoring",
+    "optimize": "decide.optimizing",
+    "report": "reporting",
+    "suggest": "decide.suggesting",
+    "template": "match.templates",
     "train": "training",
 }
 __all__ = list(_HOMES)

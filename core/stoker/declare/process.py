@@ -1,7 +1,8 @@
 """A process: the columns that describe it, and the families that suit it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
@@ -95,3 +96,5 @@ class Process:
     public_data: Sequence[PublicData] = ()
     statistics: "Callable[[Model], Sequence[Mapping[str, Any]]] | None" = None
     """The field's own figures for a trained model: records with `target` and `scheme`, added to its scores."""
+    tour: "Callable[[Model, Path], Iterable[str]] | None" = None
+    """Further steps for the demo: `tour(model, folder)` writes files into the folder, and yields lines to show."""

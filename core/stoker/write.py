@@ -32,3 +32,11 @@ def write_table(frame: pd.DataFrame, path: str | os.PathLike[str] | None = None)
         frame.to_excel(path, index=False)
     else:
         frame.to_csv(path or sys.stdout, index=False)
+
+
+def refuse_overwrite(output: str | os.PathLike[str] | None, *inputs: object) -> None:
+    """Refuse an output that is one of the command's own inputs. Inputs that are not paths are passed over."""
+    for given in inputs:
+        with suppress(OSError, ValueError):
+            if output is not None and isinstance(given, str | os.PathLike) and Path(output).samefile(given):
+                raise StokerError(f"{output} is also an input, and would be overwritten. Name another output file.")

@@ -33,6 +33,8 @@ class Table:
     """For a header under merged headings, or a repeated one: the headings from the top, then its own name and unit."""
     duplicates: Mapping[str, Mapping[str, Sequence[float]]] = field(default_factory=dict)
     """By header and sample, the laboratory's repeated values, whose mean is in `frame`."""
+    sample: str | None = None
+    """The header by which laboratory values were joined to spectra."""
 
     def text(self, header: str) -> Array:
         """The cells as they were typed, `007` included, without outer spaces; empty for a gap."""

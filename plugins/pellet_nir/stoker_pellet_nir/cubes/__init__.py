@@ -1,0 +1,1 @@
+"""Hyperspectral cubes: mean spectra for training, and maps of a model's targets."""

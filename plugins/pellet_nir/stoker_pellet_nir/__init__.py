@@ -1,3 +1,31 @@
-"""A built-in Stoker plugin."""
+"""Pellets: calibrations from near-infrared spectra, and maps from hyperspectral cubes."""
+
+from typing import TYPE_CHECKING
+
+import stoker
+
+if TYPE_CHECKING:
+    import typer
 
 STOKER_API = 1
+
+
+@stoker.hookimpl
+def stoker_processes() -> "list[stoker.Process]":
+    from .process import PELLET_NIR
+
+    return [PELLET_NIR]
+
+
+@stoker.hookimpl
+def stoker_families() -> "list[stoker.Family]":
+    from .families import PLS
+
+    return [PLS]
+
+
+@stoker.hookimpl
+def stoker_commands(app: "typer.Typer") -> None:
+    from .cubes.commands import add_commands
+
+    add_commands(app)

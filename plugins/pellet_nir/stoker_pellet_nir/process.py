@@ -1,0 +1,30 @@
+"""The pellet process."""
+
+from stoker import Input, Process, Target, fuels
+
+from .cubes.demo import tour
+from .simulator import example
+from .statistics import statistics
+
+
+def _predicted(analysis: Input) -> Target:
+    """What other processes are told about a fuel, this one predicts."""
+    return Target(
+        analysis.name, analysis.unit, spellings=analysis.spellings, bounds=analysis.bounds, basis=analysis.basis
+    )
+
+
+PELLET_NIR = Process(
+    "pellet_nir",
+    "A pellet's proximate analysis, or any laboratory value, from its near-infrared spectrum",
+    targets=[
+        Target("fuel_ratio", spellings=("FR", "FC/VM"), bounds=(0.0, None), formula="fixed_carbon / volatile_matter"),
+        *map(_predicted, (fuels.VOLATILE_MATTER, fuels.FIXED_CARBON, fuels.ASH)),
+    ],
+    spectral=True,
+    families=("pls",),
+    example=example,
+    example_rows=140,
+    statistics=statistics,
+    tour=tour,
+)

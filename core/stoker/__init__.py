@@ -15,15 +15,20 @@ if TYPE_CHECKING:
     from stoker.declare.process import Process as Process
     from stoker.declare.process import PublicData as PublicData
     from stoker.declare.process import Target as Target
+    from stoker.examples import download as download
+    from stoker.examples import example as example
     from stoker.exporting import export as export
     from stoker.families.base import FormRegressor as FormRegressor
     from stoker.hookspecs import hookimpl as hookimpl
+    from stoker.listing import describe_process as describe_process
+    from stoker.listing import processes as processes
     from stoker.match.checking import check as check
     from stoker.match.templates import template as template
     from stoker.model import Model as Model
     from stoker.model import load as load
     from stoker.reporting import report as report
     from stoker.runtime import StokerError as StokerError
+    from stoker.touring import demo as demo
     from stoker.training import Result as Result
     from stoker.training import train as train
     from stoker.upkeep.adjusting import adjust as adjust
@@ -48,11 +53,16 @@ _HOMES = {
     "Target": "declare.process",
     "adjust": "upkeep.adjusting",
     "check": "match.checking",
+    "demo": "touring",
+    "describe_process": "listing",
+    "download": "examples",
+    "example": "examples",
     "export": "exporting",
     "hookimpl": "hookspecs",
     "load": "model",
     "monitor": "upkeep.monitoring",
     "optimize": "decide.optimizing",
+    "processes": "listing",
     "report": "reporting",
     "suggest": "decide.suggesting",
     "template": "match.templates",

@@ -34,7 +34,8 @@ def fit_model(
     progress: Callable[[float], None] = lambda _: None,
 ) -> Model:
     """Search and blend. Trials are kept under `journals`, if given, and those already there are not run again."""
-    deadline = settings.budget and time.monotonic() + _SEARCH_SHARE_OF_BUDGET * settings.budget
+    timed = settings.budget and not settings.trial_counts
+    deadline = time.monotonic() + _SEARCH_SHARE_OF_BUDGET * (settings.budget or 0) if timed else None
     if settings.max_bands and not data.spectrum:
         raise StokerError(f"--max-bands applies to spectra, and {data.process.name} has none. Leave it out.")
     check_changes(settings.families, settings.space)
@@ -54,7 +55,7 @@ def fit_model(
             folder = stack.enter_context(hold_journals(journals / key[:16], tell))
             for study in studies:
                 study.keep_journal(folder)
-        run_studies(studies, plan, workers, settings.trials, deadline, progress)
+        run_studies(studies, plan, workers, settings, deadline, progress)
         assembly = Assembly(data, problem, plan, studies, absent, workers)
     model = assembly.model(grouping, [family.name for family in settings.families])
 
@@ -68,6 +69,8 @@ def fit_model(
         "grouping": grouping.description,
         "reading": data.reading,
     }
+    if model.spectrum and settings.max_bands:
+        record["wavelengths"] = model.spectrum.axis.tolist()
     model = replace(model, record=record)
     for figures in data.process.statistics(model) if data.process.statistics else ():
         for score in record["scores"]:

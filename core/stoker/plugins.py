@@ -1,9 +1,12 @@
 """Finding plugins, and looking up what they offer."""
 
 import difflib
+import runpy
 from collections.abc import Mapping
 from functools import cache, cached_property
 from importlib.metadata import entry_points
+from pathlib import Path
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import pluggy
@@ -39,6 +42,9 @@ class Catalog:
     def add(self, plugin: object, label: str) -> None:
         self._manager.register(plugin, label)
 
+    def add_file(self, path: Path) -> None:
+        self.add(SimpleNamespace(**runpy.run_path(str(path))), str(path))
+
     def call(self, hook: str, **arguments: Any) -> list[tuple[str, Any]]:
         """Each plugin's answer to a hook, with the plugin's label, in the order of loading."""
         answers = []
@@ -58,11 +64,11 @@ class Catalog:
     def families(self) -> "dict[str, Family]":
         return self._by_name("stoker_families", "family")
 
-    def process(self, name: str) -> "Process":
-        return self._look_up(name, self.processes, "process")
+    def process(self, name: "str | Process") -> "Process":
+        return self._look_up(name, self.processes, "process") if isinstance(name, str) else name
 
-    def family(self, name: str) -> "Family":
-        return self._look_up(name, self.families, "family")
+    def family(self, name: "str | Family") -> "Family":
+        return self._look_up(name, self.families, "family") if isinstance(name, str) else name
 
     def registry(self) -> "Registry":
         from stoker.runtime import StokerError

@@ -2,8 +2,9 @@
 
 import os
 import time
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence, Sized
+from dataclasses import asdict, dataclass, fields, replace
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
@@ -15,10 +16,11 @@ from stoker.engine import fit_model
 from stoker.match import build_dataset
 from stoker.match.choices import Choices
 from stoker.match.dataset import Dataset
-from stoker.model import Model
+from stoker.model import Model, is_model_file, load
 from stoker.plugins import installed
 from stoker.provenance import data_hash, package_versions
 from stoker.registering import register_model
+from stoker.runtime import StokerError
 from stoker.search.screen import trainable
 from stoker.search.settings import Settings
 from stoker.search.space import as_distribution, as_plain
@@ -26,6 +28,7 @@ from stoker.workspace import workspace
 
 T = TypeVar("T")
 _clock = time.monotonic  # `train` has a parameter named `time`.
+_RECORDED = {field.name for field in (*fields(Choices), *fields(Settings))} - {"workers", "scheduler"}
 
 
 @dataclass(frozen=True)
@@ -81,11 +84,12 @@ def train(
     budget: float | None = None,
     validate: str | Sequence[str] | None = None,
     max_bands: int | None = None,
-    seed: int = 0,
+    seed: int | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
     name: str | None = None,
     register: bool = True,
+    repeat: str | os.PathLike[str] | Model | None = None,
     tell: Callable[[str], None] = lambda _: None,
     progress: Callable[[float], None] = lambda _: None,
 ) -> Result:
@@ -94,39 +98,22 @@ def train(
     Columns are named by the file's headers or the process's names. `space` changes search spaces, as
     `{"family": {"parameter": value, [choices] or an Optuna distribution}}`. `trials` is for each family and target,
     `budget` is seconds for the whole search, and `validate` adds "loo" or "holdout" scores. With `register=False`
-    nothing is written to disk. `tell` receives remarks as they arise, and `progress` the share of the search done.
+    nothing is written to disk. `repeat` names a model whose options apply wherever none is given here.
+    `tell` receives remarks as they arise, and `progress` the share of the search done.
     """
+    given = {key: value for key, value in locals().items() if key in _RECORDED and _is_given(value)}
     start = _clock()
     catalog = installed()
-    process = catalog.process(process) if isinstance(process, str) else process
-    chosen = [catalog.family(f) if isinstance(f, str) else f for f in _listed(families) or process.families]
-    settings = Settings(
-        families=list({family.name: family for family in chosen}.values()),
-        space=space or {},
-        trials=trials,
-        budget=budget,
-        validate=_listed(validate),
-        max_bands=max_bands,
-        seed=seed,
-        workers=workers,
-        scheduler=scheduler,
-    )
-    choices = Choices(
-        targets=_listed(targets),
-        inputs=_listed(inputs),
-        group=group,
-        sample=sample,
-        time=time,
-        columns=columns or {},
-        where=_listed(where),
-        exclude=_listed(exclude),
-        sheet=sheet,
-        reference=reference,
-    )
+    process = catalog.process(process)
+    earlier = None if repeat is None else _earlier_training(repeat, process)
+    options = {**earlier.record["options"], **given} if earlier else given
+    choices, settings = _choices(options), _settings(options, process, workers, scheduler)
     dataset = trainable(build_dataset(process, data, choices), named=bool(choices.targets))
     for finding in dataset.findings:
         tell(finding.message)
-    name = process.name if name is None else name
+    if earlier:
+        settings = _as_before(earlier, dataset, settings, bool(given), tell)
+    name = name if name is not None else _name_of(earlier) or process.name
     if register:
         catalog.registry().prepare(name)
 
@@ -137,6 +124,53 @@ def train(
         return Result(model, name, None)
     version = register_model(model, name)
     return Result(replace(model, reference=f"{name}/{version}"), name, version)
+
+
+def _is_given(value: Any) -> bool:
+    return len(value) > 0 if isinstance(value, Sized) else value is not None
+
+
+def _choices(options: Mapping[str, Any]) -> Choices:
+    given = {field.name: options[field.name] for field in fields(Choices) if field.name in options}
+    return Choices(**given | {name: _listed(given.get(name)) for name in ("targets", "inputs", "where", "exclude")})
+
+
+def _settings(options: Mapping[str, Any], process: Process, workers: int | None, scheduler: str | None) -> Settings:
+    families = map(installed().family, _listed(options.get("families")) or process.families)
+    return Settings(
+        families=list({family.name: family for family in families}.values()),
+        validate=_listed(options.get("validate")),
+        workers=workers,
+        scheduler=scheduler,
+        **{name: options[name] for name in ("space", "trials", "budget", "max_bands", "seed") if name in options},
+    )
+
+
+def _earlier_training(reference: str | os.PathLike[str] | Model, process: Process) -> Model:
+    model = reference if isinstance(reference, Model) else load(reference)
+    if model.process != process.name:
+        raise StokerError(f"{model.reference} is a model of {model.process}, not {process.name}. Name that process.")
+    return model
+
+
+def _name_of(model: Model | None) -> str:
+    return model.reference.rpartition("/")[0] if model and not is_model_file(model.reference) else ""
+
+
+def _as_before(
+    earlier: Model, data: Dataset, settings: Settings, changed: bool, tell: Callable[[str], None]
+) -> Settings:
+    """Says what keeps the result from being the same; on the same job, a budget becomes the trials that it bought."""
+    provenance = earlier.record["provenance"]
+    packages = [name for name, version in package_versions().items() if provenance["packages"].get(name) != version]
+    if packages:
+        tell(f"These have changed since that model was trained, which may change the result: {', '.join(packages)}.")
+    if provenance["data_sha256"] != data_hash(data):
+        tell(f"The data differs from that of {provenance['source']}: this is a new model with the same options.")
+    elif settings.budget and not changed:
+        counts = Counter((trial["family"], trial["study"]) for trial in earlier.record["trials"])
+        return replace(settings, trial_counts=counts)
+    return settings
 
 
 def _listed(value: T | Sequence[T] | None) -> list[Any]:

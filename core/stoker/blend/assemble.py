@@ -63,7 +63,7 @@ class Assembly:
             bands = np.unique(np.concatenate([self._bands(trial) for trial in chosen]))
             widen = Project((bands[:, None] == np.arange(x.shape[1])).astype(float))
             members = [replace(member, form=Chain([widen], member.form)) for member in members]
-            x, spectrum = x[:, bands], replace(spectrum, axis=spectrum.axis[bands])
+            x, spectrum = x[:, bands], spectrum.subset(bands)
         if spectrum:
             from stoker.blend.spectral_domain import fit_spectral_domain
 

@@ -10,6 +10,7 @@ from typing import Annotated, Any
 import typer
 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
+ProcessArgument = Annotated[str, typer.Argument(metavar="PROCESS", help="A name from `stoker processes`.")]
 ModelArgument = Annotated[
     str,
     typer.Argument(metavar="MODEL", help="NAME@ALIAS, NAME/VERSION, NAME (its newest) or a .stoker file."),

@@ -44,13 +44,15 @@ def run_studies(
     studies: Sequence[Study],
     plan: Plan,
     workers: Workers,
-    trials: int | None,
+    settings: Settings,
     deadline: float | None,
     progress: Callable[[float], None],
 ) -> None:
     """Run each study to its total. With a deadline they take turns, and go on past their default totals."""
     for study in studies:
-        study.total = trials or (MAX_TRIALS if deadline else study.default_trials)
+        study.total = settings.trials or (MAX_TRIALS if deadline else study.default_trials)
+        if settings.trial_counts:
+            study.total = settings.trial_counts.get((study.family.name, study.name), 0)
     targets = {t for study in studies for t in study.targets}
     served: set[int] = set()
     sent: deque[tuple[Study, Trial, list[int]]] = deque()

@@ -22,6 +22,8 @@ class Settings:
     seed: int = 0
     workers: int | None = None
     scheduler: str | None = None
+    trial_counts: Mapping[tuple[str, str], int] | None = None
+    """By family and study, the trials that an earlier budget bought; they stand in for the budget."""
 
     def __post_init__(self) -> None:
         for name, least, most in (

@@ -1,6 +1,6 @@
 """The paper's three models: full linear, reduced linear and reduced quadratic."""
 
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any, Literal
 
 import numpy as np
@@ -11,7 +11,7 @@ from stoker.runtime.forms import Quadratic
 from stoker.runtime.parts import Array
 
 from .equation import write_equation
-from .lasso import Search, deal_folds, search_penalties, standardise
+from .lasso import MAX_TERMS, Search, deal_folds, search_penalties, standardise
 
 REFITS = (0.0, 0.25, 0.5, 0.75, 1.0)
 
@@ -66,26 +66,35 @@ class LassoLinear(_Polynomial):
         return self._conclude(x, y, context, _linear_pairs(x), self._reduce(x, y, context))
 
     def describe(self) -> dict[str, Any]:
-        return super().describe() | {"penalty": self.penalty_, "refit": self.refit_, "curve": self.curve_}
+        note = f"stopped its search at {MAX_TERMS} terms, and more might fit better" if self.cut_short_ else ""
+        return super().describe() | {"penalty": self.penalty_, "refit": self.refit_, "curve": self.curve_, "note": note}
 
     def _reduce(self, terms: Array, y: Array, context: Context) -> Array:
         """The terms' coefficients at the chosen λ and refit."""
-        check_scalar(self.folds, "folds", int, min_val=2)
+        check_scalar(self.folds, "folds", Integral, min_val=2)
         penalty = None if self.penalty == "cv" else check_scalar(self.penalty, "penalty", Real, min_val=0)
         folds = deal_folds(context.samples, self.folds, check_random_state(self.random_state))
         search = search_penalties(terms, y, folds, penalty)
-        self.refit_, errors = self._choose_refit(search)
+        self.refit_, judged = self._choose_refit(search)
+        errors = search.mse(judged)
         # Errors that differ only by rounding are equal, and the shortest equation among them wins.
         best = int(np.argmax(errors <= errors.min() * (1 + 1e-9)))
         self.penalty_ = float(search.penalties[best])
-        self.curve_ = {"penalty": search.penalties, "mse": errors, "terms": np.count_nonzero(search.refitted, axis=1)}
+        self.cut_short_ = search.cut_short and best == len(errors) - 1
+        self.curve_ = {
+            "penalty": search.penalties,
+            "mse": errors,
+            "standard_error": search.standard_error(judged),
+            "terms": np.count_nonzero(search.refitted, axis=1),
+        }
         return search.coefficients(best, self.refit_)
 
-    def _choose_refit(self, search: Search) -> tuple[float, Array]:
-        """The refit, and the errors by which λ is to be judged."""
+    def _choose_refit(self, search: Search) -> tuple[float, float]:
+        """The refit of the equation, and the refit by whose errors λ is judged."""
         if self.refit != "cv":
-            return float(check_scalar(self.refit, "refit", Real, min_val=0, max_val=1)), search.mse(0.0)
-        return min(((refit, search.mse(refit)) for refit in REFITS), key=lambda choice: choice[1].min())
+            return float(check_scalar(self.refit, "refit", Real, min_val=0, max_val=1)), 0.0
+        best = min(REFITS, key=lambda refit: search.mse(refit).min())
+        return best, best
 
 
 class LassoQuadratic(LassoLinear):
@@ -134,4 +143,6 @@ def _product_pairs(x: Array, context: Context) -> Array:
 
 def _terms(x: Array, pairs: Array) -> Array:
     padded = np.column_stack([x, np.ones(len(x))])
-    return padded[:, pairs[0]] * padded[:, pairs[1]]
+    terms = padded[:, pairs[0]]
+    terms *= padded[:, pairs[1]]
+    return terms

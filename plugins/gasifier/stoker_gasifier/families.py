@@ -1,9 +1,14 @@
 """The gasifier's families."""
 
 from functools import partial
+from math import comb
 from typing import Any
 
 from stoker import Family, Shape
+
+# The search holds a square of the terms for each fold, and a few copies of the table of rows by terms.
+MOST_CANDIDATES = 1250
+MOST_CELLS = 25_000_000
 
 
 def _linear_space(shape: Shape) -> dict[str, Any]:
@@ -18,10 +23,15 @@ def _quadratic_space(shape: Shape) -> dict[str, Any]:
     return _linear_space(shape) | {"centre": CategoricalDistribution([False, True])}
 
 
-def _too_wide(limit: int, shape: Shape) -> str | None:
-    if shape.columns <= limit:
+def _too_large(degree: int, shape: Shape) -> str | None:
+    terms = comb(shape.columns + degree, degree) - 1
+    limit = min(MOST_CANDIDATES, MOST_CELLS // max(shape.rows, 1))
+    if terms <= limit:
         return None
-    return f"{shape.columns:,} input columns give too many terms to choose from; it takes up to {limit:,}"
+    return (
+        f"{shape.columns:,} input columns give up to {terms:,} terms, "
+        f"and with {shape.rows:,} rows it chooses among at most {limit:,}"
+    )
 
 
 LINEAR = Family(
@@ -39,7 +49,7 @@ LASSO_LINEAR = Family(
     starts=[{"refit": "cv"}],
     trials=1,
     plain=True,
-    unsuited=partial(_too_wide, 1200),
+    unsuited=partial(_too_large, 1),
 )
 LASSO_QUADRATIC = Family(
     "lasso_quadratic",
@@ -49,5 +59,5 @@ LASSO_QUADRATIC = Family(
     starts=[{"refit": "cv", "centre": False}, {"refit": "cv", "centre": True}],
     trials=2,
     plain=True,
-    unsuited=partial(_too_wide, 30),
+    unsuited=partial(_too_large, 2),
 )

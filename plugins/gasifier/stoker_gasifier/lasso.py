@@ -22,24 +22,38 @@ class Search:
     """(penalties, terms): the LASSO's coefficients."""
     refitted: Array
     """(penalties, terms): least squares on the terms that the LASSO keeps."""
-    shrunk_errors: Array
-    """(rows, penalties): each row's error when its fold was left out."""
-    refitted_errors: Array
+    error_products: Array
+    """(folds, penalties, 2, 2): the mean products of a fold's held-out errors, the LASSO's and the refit's."""
+    shares: Array
+    """Each fold's share of the rows."""
+    cut_short: bool
+    """Whether the grid ended early, at `MAX_TERMS`."""
 
     def coefficients(self, index: int, refit: float) -> Array:
         return (1 - refit) * self.shrunk[index] + refit * self.refitted[index]
 
     def mse(self, refit: float) -> Array:
         """By λ, for coefficients that go this share of the way from the LASSO's to the refit's."""
-        return np.mean(((1 - refit) * self.shrunk_errors + refit * self.refitted_errors) ** 2, axis=0)
+        return self.shares @ self._fold_mse(refit)
+
+    def standard_error(self, refit: float) -> Array:
+        """Of `mse`, from its spread over the folds."""
+        variance = self.shares @ (self._fold_mse(refit) - self.mse(refit)) ** 2
+        return np.sqrt(variance / max(len(self.shares) - 1, 1))
+
+    def _fold_mse(self, refit: float) -> Array:
+        mix = np.array([1 - refit, refit])
+        return np.maximum(np.einsum("kpij,ij->kp", self.error_products, np.outer(mix, mix)), 0.0)
 
 
 def standardise(values: Array) -> tuple[Array, Array]:
     """The columns at mean 0 and variance 1, and the factors that did it; a constant column's factor is 0."""
-    centred = values - values.mean(axis=0)
-    spread = np.sqrt(np.mean(centred**2, axis=0))
-    factor = 1 / np.where(spread > 1e-12 * np.abs(values).max(axis=0), spread, np.inf)
-    return centred * factor, factor
+    centre = values.mean(axis=0)
+    centred = values - centre
+    spread = np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(values))
+    factor = 1 / np.where(spread > 1e-11 * np.abs(centre), spread, np.inf)
+    centred *= factor
+    return centred, factor
 
 
 def deal_folds(samples: Array, folds: int, rng: np.random.RandomState) -> Array:
@@ -50,34 +64,39 @@ def deal_folds(samples: Array, folds: int, rng: np.random.RandomState) -> Array:
 
 def search_penalties(terms: Array, y: Array, folds: Array, penalty: float | None = None) -> Search:
     """Fit and cross-validate glmnet's grid of λ, or one given λ. `folds` numbers each row's fold from 0."""
-    z, factor = standardise(terms)
-    table = np.column_stack([z, y - y.mean()])
+    table, factor = standardise(np.column_stack([terms, y]))
+    table[:, -1], factor = y - y.mean(), factor[:-1]
     held_out = [np.flatnonzero(folds == fold) for fold in range(folds.max() + 1)]
     means, factors, gram, correlations = _training_moments(table, held_out)
 
-    penalties = _grid(correlations[-1], len(y)) if penalty is None else np.array([float(penalty)])
-    paths = lasso_paths(gram, correlations, penalties[-1], MAX_TERMS if penalty is None else z.shape[1])
-    penalties = penalties[: max(1, np.count_nonzero(penalties >= paths.ends[-1].max()))]
+    grid = _grid(correlations[-1], len(y)) if penalty is None else np.array([float(penalty)])
+    paths = lasso_paths(gram, correlations, grid[-1], MAX_TERMS if penalty is None else len(factor))
+    penalties = grid[: max(1, np.count_nonzero(grid >= paths.ends[-1].max()))]
     shrunk, refitted = (coefficients * factors[:, None] for coefficients in paths.at(penalties))
 
-    shrunk_errors, refitted_errors = np.empty((2, len(y), len(penalties)))
+    products = np.empty((len(held_out), len(penalties), 2, 2))
     for fold, rows in enumerate(held_out):
         test = table[rows] - means[fold]
-        shrunk_errors[rows] = test[:, :-1] @ shrunk[fold].T - test[:, -1:]
-        refitted_errors[rows] = test[:, :-1] @ refitted[fold].T - test[:, -1:]
-    return Search(penalties, shrunk[-1] * factor, refitted[-1] * factor, shrunk_errors, refitted_errors)
+        errors = np.stack([shrunk[fold], refitted[fold]]) @ test[:, :-1].T
+        errors -= test[:, -1]
+        products[fold] = np.einsum("ipr,jpr->pij", errors, errors) / len(rows)
+    shares = np.bincount(folds) / len(y)
+    return Search(penalties, shrunk[-1] * factor, refitted[-1] * factor, products, shares, len(penalties) < len(grid))
 
 
 def _training_moments(table: Array, held_out: list[Array]) -> tuple[Array, Array, Array, Array]:
     """Means, standardising factors, XᵀX / n and Xᵀy / n of [X, y]: without each fold, and lastly of all rows."""
-    parts = [table[rows] for rows in held_out] + [table[:0]]
-    counts = np.array([[max(len(table) - len(part), 1)] for part in parts])
-    means = np.array([part.sum(axis=0) for part in parts])
+    counts = np.maximum(len(table) - np.array([*map(len, held_out), 0]), 1)[:, None]
+    means = np.zeros((len(counts), table.shape[1]))
+    covariance = np.zeros((*means.shape, table.shape[1]))
+    for fold, rows in enumerate(held_out):
+        part = table[rows]
+        means[fold], covariance[fold] = part.sum(axis=0), part.T @ part
     means = (means.sum(axis=0) - means) / counts
-    covariance = np.array([part.T @ part for part in parts])
     np.subtract(covariance.sum(axis=0), covariance, out=covariance)
     covariance /= counts[:, :, None]
-    covariance -= means[:, :, None] * means[:, None, :]
+    for matrix, mean in zip(covariance, means, strict=True):
+        matrix -= np.outer(mean, mean)
 
     # A term that varies only within the fold left out has a variance of mere rounding.
     variances = np.einsum("kjj->kj", covariance)[:, :-1]

@@ -116,9 +116,11 @@ class GaBpnn(Bpnn):
         self.mutation = mutation
 
     def describe(self) -> dict[str, Any]:
-        return super().describe() | {"convergence": self.convergence_}
+        note = f"evolved its starting weights on {FITNESS_ROWS:,} random rows, then trained on all"
+        return super().describe() | {"convergence": self.convergence_, "note": note if self.sampled_ else ""}
 
     def _starts(self, problem: Problem, x: Array, y: Array, rng: np.random.Generator) -> Array:
+        self.sampled_ = len(x) > FITNESS_ROWS
         rows = np.sort(rng.permutation(len(x))[:FITNESS_ROWS])
         fitness = Problem(x[rows], y[rows], self.hidden)
         evolution = Evolution(problem.spreads(), self.population, self.crossover, self.mutation, rng)

@@ -12,6 +12,8 @@ from deap import algorithms, base, tools
 
 from stoker.runtime.parts import Array
 
+ELITE = 0
+"""The place in each generation of the best individual of the one before."""
 TOURNAMENT = 3
 BLEND = 0.5
 """How far beyond its parents' genes a child's may lie, as a share of their difference."""
@@ -24,6 +26,8 @@ class _Error(base.Fitness):
 
 
 class _Individual:
+    """A row of the generation's array, which each new generation overwrites."""
+
     def __init__(self, genes: Array) -> None:
         self.genes = genes
         self.fitness = _Error()
@@ -48,17 +52,17 @@ class Evolution:
         `errors` scores a whole generation, (population, genes), at once.
         """
         self._genes = (self.rng.standard_normal((self.population, len(self.spreads))) * self.spreads).astype(np.float32)
+        individuals = [_Individual(genes) for genes in self._genes]
         toolbox = base.Toolbox()
-        toolbox.register("generate", lambda: [_Individual(genes) for genes in self._genes])
+        toolbox.register("generate", lambda: individuals)
         toolbox.register("evaluate", errors)
         toolbox.register("map", lambda evaluate, _: zip(evaluate(self._genes).tolist()))
         toolbox.register("update", self._breed)
         statistics = tools.Statistics(lambda individual: -individual.fitness.wvalues[0])
         statistics.register("best", min)
         statistics.register("mean", lambda values: sum(values) / len(values))
-        last, log = algorithms.eaGenerateUpdate(toolbox, generations + 1, stats=statistics, verbose=False)
-        best = tools.selBest(last, 1)[0]
-        return best.genes.astype(float), {name: np.array(log.select(name)) for name in statistics.fields}
+        _, log = algorithms.eaGenerateUpdate(toolbox, generations + 1, stats=statistics, verbose=False)
+        return individuals[ELITE].genes.astype(float), {name: np.array(log.select(name)) for name in statistics.fields}
 
     def _breed(self, parents: list[_Individual]) -> None:
         rng, size = self.rng, self.population
@@ -74,5 +78,5 @@ class Evolution:
             np.flatnonzero(rng.random(children.size, np.float32) < self.mutation), children.shape[1]
         )
         children[child, gene] += MUTATION_SIZE * self.spreads[gene] * rng.standard_normal(len(gene))
-        children[0] = self._genes[ranked[0]]
-        self._genes = children
+        children[ELITE] = parents[ranked[0]].genes
+        self._genes[:] = children

@@ -59,7 +59,7 @@ class Problem:
 
         gradient = decay * genes
         first_gradient, second_gradient = self.layers(gradient)
-        second_gradient[:, -1] = 0.0  # the outputs' thresholds carry the targets' means, and go free
+        first_gradient[:, -1] = second_gradient[:, -1] = 0.0  # thresholds only place a curve, and go free
         loss = float(np.vdot(residuals, residuals)) + gradient @ genes
         second_gradient += residuals @ activity.T
         first_gradient += (second[:, :-1].T @ residuals * (1 - units * units)) @ self.x.T
@@ -78,10 +78,5 @@ class Problem:
         return Network([Linear(first[:, :-1].T.copy(), first[:, -1].copy()), output])
 
     def _units(self, weights: Array, out: Array | None = None) -> Array:
-        """tanh(weights @ x) as 1 - 2 / (1 + exp(2a)), since NumPy's tanh is slow on processors without AVX-512."""
-        units = np.matmul(2 * weights, self.x, out=out)
-        with np.errstate(over="ignore"):
-            np.exp(units, out=units)
-        units += 1
-        np.divide(2, units, out=units)
-        return np.subtract(1, units, out=units)
+        units = np.matmul(weights, self.x, out=out)
+        return np.tanh(units, out=units)

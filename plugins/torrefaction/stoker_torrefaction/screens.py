@@ -21,15 +21,15 @@ def uncorrelated_columns(x: Array, limit: float | None) -> Array:
 def without_outliers(x: Array, y: Array, fence: float) -> Array:
     """y with gaps for its outliers, and for each row with an outlying input.
 
-    An outlier lies more than `fence` interquartile ranges outside the quartiles. A target that would lose most of
-    its values keeps them all: they are then the rule, not the exception.
+    A target that would lose most of its values keeps them all: they are then the rule, not the exception.
     """
-    screened = np.where(_outlying(y, fence) | _outlying(x, fence).any(axis=1, keepdims=True), np.nan, y)
+    screened = np.where(outlying(y, fence) | outlying(x, fence).any(axis=1, keepdims=True), np.nan, y)
     mostly_kept = 2 * np.isfinite(screened).sum(axis=0) >= np.isfinite(y).sum(axis=0)
     return np.where(mostly_kept, screened, y)
 
 
-def _outlying(values: Array, fence: float) -> Array:
+def outlying(values: Array, fence: float) -> Array:
+    """Which values lie more than `fence` interquartile ranges outside their column's quartiles."""
     low, high = np.nanquantile(values, [0.25, 0.75], axis=0)
     reach = fence * (high - low)
     # A column with equal quartiles, such as a rare category's indicator, has no scale to judge by.

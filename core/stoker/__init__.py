@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from stoker.model import load as load
     from stoker.reporting import report as report
     from stoker.runtime import StokerError as StokerError
+    from stoker.serving import serve as serve
     from stoker.touring import demo as demo
     from stoker.training import Result as Result
     from stoker.training import train as train
@@ -64,6 +65,7 @@ _HOMES = {
     "optimize": "decide.optimizing",
     "processes": "listing",
     "report": "reporting",
+    "serve": "serving",
     "suggest": "decide.suggesting",
     "template": "match.templates",
     "train": "training",

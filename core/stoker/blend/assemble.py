@@ -174,7 +174,8 @@ class Assembly:
                 facts: dict[str, Any] = {"note": self._trouble(family, t)}
                 if (own := pool.families == family).any():
                     member = self.fitted[self._shown(t, family)][0]
-                    details[column.name][family] = member.details
+                    shared = {key: value for key, value in member.details.items() if key != "by_target"}
+                    details[column.name][family] = shared | member.details.get("by_target", {}).get(column.name, {})
                     study = next(s for s in self.studies if s.family.name == family and t in s.targets)
                     facts |= scores.family_scores(pool, column, family) | {
                         "weight": float(self.weights["known"][t][own].sum()),

@@ -14,13 +14,18 @@ from stoker.search.plan import Plan
 from stoker.search.study import Study
 
 Record = dict[str, Any]
-_SHOWN_DETAILS = ("terms", "bands", "equation")
+_SHOWN_DETAILS = ("terms", "bands", "components", "r2_calibration", "sec", "equation")
 
 
 def accuracy(truth: Array, values: Array) -> dict[str, float]:
     errors = (values - truth).clip(-1e100, 1e100)
     mse, variance = float(np.mean(errors**2)), float(np.var(truth))
-    return {"rmse": mse**0.5, "mse": mse, "r2": 1 - mse / variance if variance else np.nan}
+    return {
+        "rmse": mse**0.5,
+        "mse": mse,
+        "r2": 1 - mse / variance if variance else np.nan,
+        "bias": float(errors.mean()),
+    }
 
 
 def held_out_predictions(
@@ -61,7 +66,7 @@ def score_table(targets: Sequence[Column], pools: Sequence[Pool], held_out: Mapp
                     "rmse": fit["rmse"],
                     "r2": fit["r2"],
                     "mae": float(np.mean(np.abs(value - truth))),
-                    "bias": float(np.mean(value - truth)),
+                    "bias": fit["bias"],
                     "coverage": float(np.mean((low <= truth) & (truth <= high))),
                     "width": float(np.mean(high - low)),
                     "rmse_of_mean": _error_of_mean(pool, scheme),
@@ -89,9 +94,13 @@ def family_scores(pool: Pool, column: Column, family: str) -> Record:
 
 def leaderboard_row(target: str, family: str, known: Mapping[str, Any], details: Mapping[str, Any]) -> Record:
     """Every row has every column, so that scripts need not test for one."""
-    names = ("rmse", "mse", "r2", "rmse_groups", "r2_groups", "weight", "weight_unseen", "trials", "params")
+    names = ("rmse", "mse", "r2", "bias", "rmse_groups", "r2_groups", "weight", "weight_unseen", "trials", "params")
     row = {"target": target, "family": family} | {name: known.get(name) for name in names}
-    return row | {name: details.get(name) for name in _SHOWN_DETAILS} | {"note": known.get("note", "")}
+    return (
+        row
+        | {name: details.get(name) for name in _SHOWN_DETAILS}
+        | {"note": known.get("note") or details.get("note", "")}
+    )
 
 
 def trial_table(studies: Sequence[Study], pools: Sequence[Pool], names: Sequence[str]) -> list[Record]:

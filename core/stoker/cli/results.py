@@ -8,6 +8,10 @@ from typing import Any
 from stoker.cli.output import print_table, say
 
 _USUAL_SCORES = ("target", "scheme", "n", "rmse", "unit", "basis", "r2", "mae", "bias", "coverage", "rmse_of_mean")
+_LEADERBOARD = (
+    *("target", "family", "terms", "bands", "components", "r2_calibration", "sec", "mse", "rmse", "r2"),
+    *("rmse_groups", "r2_groups", "weight", "weight_unseen", "trials"),
+)
 _SCHEMES = {
     "rows": "a new run or sample like those in training",
     "groups": "an unseen feedstock, study or batch",
@@ -43,15 +47,13 @@ def print_scores(record: Mapping[str, Any]) -> None:
 
 
 def print_leaderboard(record: Mapping[str, Any]) -> None:
-    """Each family alone beside the blend, then the equation or the bands of each target's best that has them."""
-    rows = [row | {"bands": row["bands"] and len(row["bands"])} for row in record["leaderboard"]]
-    shown = ("target", "family", "terms", "bands", "mse", "rmse", "r2", "rmse_groups", "r2_groups", "weight")
-    print_table(rows, _filled(rows, (*shown, "weight_unseen", "trials")), "Each family alone")
+    """Each family alone, then each target's best equation, and the wavelengths of a model for a cheap sensor."""
+    rows = record["leaderboard"]
+    print_table(rows, _filled(rows, _LEADERBOARD), "Each family alone")
     for target in dict.fromkeys(row["target"] for row in rows):
-        own = [row for row in record["leaderboard"] if row["target"] == target]
-        if best := next((row for row in own if row["equation"]), None):
+        if best := next((row for row in rows if row["target"] == target and row["equation"]), None):
             say(f"{best['family']}: {best['equation']}")
-    if record["options"].get("max_bands"):
+    if "wavelengths" in record:
         say(f"Wavelengths (nm): {', '.join(f'{band:g}' for band in record['wavelengths'])}")
 
 

@@ -93,12 +93,14 @@ class Predictor(Part, kind="predictor"):
     def predict_columns(self, table: Mapping[Any, Any], rows: int, notes: Notes | None = None) -> dict[str, Array]:
         """`predict` for any mapping of headers to cells; `notes` may hold what a reader already found."""
         notes = notes or Notes(rows)
-        x = self.take(table, notes)
-        known = None
-        if self.feedstocks is None and self.group_header in table:
-            trained = set(self.evidence.group_names)
-            known = np.array([str(label).strip() in trained for label in table[self.group_header]], dtype=bool)
-        return self.predict_matrix(x, notes, known)
+        return self.predict_matrix(self.take(table, notes), notes, self.known_by_label(table))
+
+    def known_by_label(self, table: Mapping[Any, Any]) -> Array | None:
+        """Whether each row names a training group; None where compositions decide, or the table has no such column."""
+        if self.feedstocks or not self.group_header or self.group_header not in table:
+            return None
+        trained = set(self.evidence.group_names)
+        return np.array([str(label).strip() in trained for label in table[self.group_header]], dtype=bool)
 
     def take(self, table: Mapping[Any, Any], notes: Notes) -> Array:
         """The input matrix: (rows, inputs) with NaN for gaps and codes for categories, or (rows, bands)."""

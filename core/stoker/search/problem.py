@@ -61,8 +61,8 @@ class Problem:
 
         declared = {target.name: target for target in data.process.targets}
         log = np.array([name in declared and declared[name].log for name in targets]) & ~(data.y <= 0).any(axis=0)
-        baselines = [declared[name].baseline if name in declared else "" for name in targets]
-        baseline = np.array([names.index(name) if name in names else -1 for name in baselines])
+        baselines = [np.atleast_1d(declared[name].baseline if name in declared else ()) for name in targets]
+        baseline = np.array([next((names.index(name) for name in each if name in names), -1) for each in baselines])
         problem = cls(data.x, data.y, data.inputs, features, context, patterns, log, baseline)
         if (baseline >= 0).any():
             divisors = _apply(problem.design(np.arange(len(data.x))), data.x)[:, baseline]

@@ -1,0 +1,1 @@
+"""Looking after a model in use: watching it for drift, and adjusting it."""

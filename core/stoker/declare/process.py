@@ -27,8 +27,10 @@ class Quantity:
     """Other headers that mean this quantity; case, spacing and units do not matter."""
     bounds: tuple[float | None, float | None] = (None, None)
     """What is physically possible, not what is usual."""
+    usual: tuple[float, float] | None = None
+    """Where nearly all real values lie. It guides the template and the checks for a wrong unit, and drops nothing."""
     basis: str = ""
-    """The usual basis, such as "dry" or "mass ratio"."""
+    """The usual basis. Stoker converts "dry" for a solid, "with N2" for a gas, and "mass ratio"."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +40,7 @@ class Input(Quantity):
     role: Literal["operator", "feedstock"] = "operator"
     """Set by the operator, or given by the feedstock."""
     required: bool = False
+    """Whether a model means nothing without it: a training file must have it, and a row that lacks it is blank."""
     categorical: bool = False
     varies: bool = False
     """A feedstock's property that changes from lot to lot, like moisture, and so does not identify it."""
@@ -53,8 +56,10 @@ class Target(Quantity):
     """Whether it is trained without being named; a product's analyses that only feed formulas are not."""
     log: bool = False
     """Whether its errors grow with its size, so that its logarithm is the better thing to fit."""
-    baseline: str = ""
-    """An input or feature that it is roughly proportional to, such as the feedstock's own heating value."""
+    baseline: str | Sequence[str] = ""
+    """An input or feature that it is roughly proportional to; of several, the first that the file has."""
+    atomic: float = 0.0
+    """For a "mass ratio" of two elements, the factor that makes it an atomic ratio."""
 
 
 @dataclass(frozen=True)

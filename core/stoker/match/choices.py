@@ -1,8 +1,15 @@
 """What a user can say about how a file is to be read."""
 
+import json
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
+from typing import Any, Self
+
+from stoker.runtime import StokerError
+
+_LISTS = ("targets", "inputs", "where", "exclude")
 
 
 @dataclass(frozen=True)
@@ -20,3 +27,75 @@ class Choices:
     exclude: Sequence[str] = ()
     sheet: str | None = None
     reference: str | os.PathLike[str] | None = None
+
+    @classmethod
+    def of(cls, **keywords: Any) -> Self:
+        """From keywords as users pass them: None for nothing, and a lone text for a list of one."""
+        given = {name: value for name, value in keywords.items() if value is not None}
+        return cls(**given | {name: [given[name]] for name in _LISTS if isinstance(given.get(name), str)})
+
+    @property
+    def names(self) -> dict[str, str]:
+        """The process's names by header."""
+        columns = self.columns if isinstance(self.columns, Mapping) else self.load(self.columns).names
+        return {str(header): name or "" for header, name in columns.items()}
+
+    def keywords(self) -> dict[str, Any]:
+        """The choices that were made, as keywords of `stoker.train`."""
+        return {name: value for name, value in vars(self).items() if value}
+
+    def over(self, saved: "Choices") -> "Choices":
+        """These choices, with `saved` filling what they leave open. Column names and row filters add up."""
+        filters = {name: list(dict.fromkeys([*getattr(saved, name), *getattr(self, name)])) for name in _LISTS[2:]}
+        return replace(saved, **self.keywords() | filters | {"columns": saved.names | self.names})
+
+    def resolved(self) -> "Choices":
+        """With the file of saved choices read, if `columns` names one."""
+        return self if isinstance(self.columns, Mapping) else replace(self, columns={}).over(self.load(self.columns))
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        import tomllib
+
+        try:
+            saved = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+        except (OSError, ValueError) as error:
+            cause = getattr(error, "strerror", error)
+            raise StokerError(
+                f"Cannot read the choices in {path}: {cause}. `stoker check --save` writes them."
+            ) from error
+        known = [each.name for each in fields(cls)]
+        for name, value in saved.items():
+            if name not in known:
+                raise StokerError(f"{path} sets {name!r}, which is no choice. Use {', '.join(known)}.")
+            if not _has_shape(name, value):
+                shape = 'a table of "HEADER" = "NAME"' if name == "columns" else "text in quotes"
+                raise StokerError(f"In {path}, {name} must be {shape}{', or a list of that' * (name in _LISTS)}.")
+        if "reference" in saved:
+            saved["reference"] = Path(path).parent / saved["reference"]
+        return cls.of(**saved)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a TOML file, which `columns=` and `--choices` read."""
+        from stoker.write import replacing
+
+        def quoted(value: Any) -> str:
+            return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+        chosen = self.resolved().keywords()
+        names = chosen.pop("columns", {})
+        if "reference" in chosen:
+            reference, folder = Path(chosen["reference"]).resolve(), Path(path).resolve().parent
+            chosen["reference"] = (
+                reference.relative_to(folder) if folder in reference.parents else reference
+            ).as_posix()
+        lines = [f"{name} = {quoted(value)}" for name, value in chosen.items()]
+        lines += ["", "[columns]", *(f"{quoted(header)} = {quoted(name)}" for header, name in names.items())]
+        with replacing(path) as temporary:
+            temporary.write_text("\n".join(lines).lstrip() + "\n", encoding="utf-8")
+
+
+def _has_shape(name: str, value: Any) -> bool:
+    if name == "columns":
+        return isinstance(value, dict) and all(isinstance(each, str) for each in value.values())
+    return all(isinstance(each, str) for each in (value if name in _LISTS and isinstance(value, list) else [value]))

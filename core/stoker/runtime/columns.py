@@ -5,9 +5,11 @@ from collections.abc import Sequence
 
 from .parts import Part
 
+_SLACK_POINTS = 0.9
+
 
 class Column(Part, kind="column"):
-    """An input or a target, in the training file's unit and basis, as are its values everywhere."""
+    """An input or a target, in the training file's unit, as are its values everywhere."""
 
     name: str
     header: str
@@ -28,9 +30,17 @@ class Column(Part, kind="column"):
     """The labels of a categorical input, whose values are positions in this list; -1 is an unseen label."""
     span: Sequence[float] = (-math.inf, math.inf)
     """The least and the greatest training value."""
+    header_basis: str = ""
+    """The basis of the values under `header`, where they were converted from it to `basis`."""
 
     @property
     def label(self) -> str:
         """The name with its unit and basis, for headings and axes."""
         meaning = ", ".join(part for part in (self.unit, self.basis) if part)
         return f"{self.name} [{meaning}]" if meaning else self.name
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """What is taken as measured: a percentage that was found by difference can lie a little out of bounds."""
+        slack = {"%": _SLACK_POINTS, "fraction": _SLACK_POINTS / 100}.get(self.unit, 0.0)
+        return self.bounds[0] - slack, self.bounds[1] + slack

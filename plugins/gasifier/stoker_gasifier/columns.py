@@ -2,21 +2,27 @@
 
 from stoker import Input, Target, fuels
 
-_POSITIVE = (0.0, None)
-_PERCENT = (0.0, 100.0)
+_POSITIVE = (0, None)
+_PERCENT = (0, 100)
+_HOT_PLACES = ("gasification", "gasifier", "reactor", "reaction", "bed", "operating", "gas")
 
 INPUTS = (
     Input(
         "temperature",
         "degC",
         spellings=(
-            *("T", "temp", "Tgas", "Tg", "Tbed", "gasification temperature", "gasifier temperature"),
-            *("reactor temperature", "bed temperature", "reaction temperature", "operating temperature"),
+            *("T", "temp", "Tgas", "Tg", "Tbed"),
+            *(f"{place} {word}" for place in _HOT_PLACES for word in ("temperature", "temp")),
         ),
         bounds=(0, 3000),
+        usual=(500, 1100),
+        required=True,
     ),
     Input(
-        "equivalence_ratio", spellings=("ER", "air equivalence ratio", "equivalent ratio", "air ratio"), bounds=(0, 2)
+        "equivalence_ratio",
+        spellings=("ER", "air equivalence ratio", "equivalent ratio", "eq ratio", "air ratio", "stoichiometric ratio"),
+        bounds=_POSITIVE,
+        usual=(0, 0.7),
     ),
     fuels.MOISTURE,
     fuels.CARBON,
@@ -25,12 +31,13 @@ INPUTS = (
     fuels.ASH,
     Input("grate_speed", "rph", spellings=("grate rotation speed", "grate rotation", "Gr"), bounds=_POSITIVE),
     Input("fan_speed", "rpm", spellings=("gas fan speed", "blower speed", "Fs"), bounds=_POSITIVE),
-    Input("bulk_density", "kg/m3", spellings=("wet bulk density", "bulk", "BD"), bounds=(0, 3000), role="feedstock"),
+    Input("bulk_density", "kg/m3", spellings=("bulk", "BD"), bounds=(0, 3000), usual=(30, 900), role="feedstock"),
     Input(
         "void_fraction",
         "%",
-        spellings=("void", "void percent", "voidage", "porosity"),
+        spellings=("void", "biomass void", "voidage"),
         bounds=_PERCENT,
+        usual=(20, 90),
         role="feedstock",
     ),
     fuels.NITROGEN,
@@ -40,10 +47,11 @@ INPUTS = (
     fuels.FEEDSTOCK_HHV,
     Input(
         "steam_to_biomass",
-        spellings=("S/B", "SBR", "STBR", "steam/biomass", "steam/fuel", "S/F", "steam to feedstock"),
+        spellings=("S/B", "SB", "SBR", "STBR", "S/F", "steam biomass", "steam/fuel", "steam/feedstock"),
         bounds=_POSITIVE,
+        usual=(0, 5),
     ),
-    Input("steam_to_air", spellings=("S/A", "SAR", "steam/air"), bounds=_POSITIVE),
+    Input("steam_to_air", spellings=("S/A", "SA", "SAR", "steam air"), bounds=_POSITIVE, usual=(0, 5)),
     Input(
         "agent", spellings=("gasifying agent", "gasification agent", "gasifying medium", "oxidant"), categorical=True
     ),
@@ -52,29 +60,28 @@ INPUTS = (
 )
 
 
-def _gas(name: str, *words: str) -> Target:
-    spellings = [
-        each for gas in (name, *words) for each in (gas, f"syngas {gas}", f"{gas} syngas", f"gas {gas}", f"{gas} gas")
-    ]
-    return Target(name, "%", spellings=spellings, bounds=_PERCENT, basis="with N2")
+def _of_gas(*spellings: str) -> list[str]:
+    words = ("gas", "syngas", "producer gas", "product gas")
+    return [*spellings, *(both for own in spellings for word in words for both in (f"{word} {own}", f"{own} {word}"))]
+
+
+def _gas(name: str, word: str, most: float) -> Target:
+    spellings = (*_of_gas(name, word), f"y {name}", f"x {name}")
+    return Target(name, "%", spellings=spellings, bounds=_PERCENT, usual=(0, most), basis="with N2")
 
 
 TARGETS = (
-    _gas("h2", "hydrogen"),
-    _gas("co", "carbon monoxide"),
-    _gas("co2", "carbon dioxide"),
-    _gas("ch4", "methane"),
-    _gas("n2", "nitrogen"),
-    Target("gas_fuel_ratio", "kg/kg", spellings=("gas/fuel", "G/F", "gas/biomass"), bounds=_POSITIVE),
-    Target("gas_yield", "Nm3/kg", spellings=("GY", "gas", "syngas yield", "dry gas yield", "Ygas"), bounds=_POSITIVE),
-    Target(
-        "gas_lhv",
-        "MJ/Nm3",
-        spellings=("LHV", "LHV gas", "syngas LHV", "LHV syngas", "gas lower heating value", "lower heating value"),
-        bounds=(0, 130),
-    ),
+    _gas("h2", "hydrogen", 75),
+    _gas("co", "carbon monoxide", 60),
+    _gas("co2", "carbon dioxide", 60),
+    _gas("ch4", "methane", 30),
+    _gas("n2", "nitrogen", 80),
+    Target("gas_fuel_ratio", "kg/kg", spellings=("gas/fuel", "G/F", "gas/biomass"), bounds=_POSITIVE, usual=(0.5, 6)),
+    Target("gas_yield", "Nm3/kg", spellings=("GY", "gas", "syngas yield", "Ygas"), bounds=_POSITIVE, usual=(0.2, 6)),
+    Target("gas_lhv", "MJ/Nm3", spellings=_of_gas("LHV", "lower heating value"), bounds=(0, 130), usual=(1, 20)),
     Target("tar", "g/Nm3", spellings=("tars", "tar yield"), bounds=_POSITIVE, log=True),
-    Target("cold_gas_efficiency", "%", spellings=("CGE",), bounds=_POSITIVE),
+    # Steam and outside heat can carry it past 100%.
+    Target("cold_gas_efficiency", "%", spellings=("CGE",), bounds=_POSITIVE, usual=(10, 130)),
 )
 
-TOTALS = (("h2", "co", "co2", "ch4", "n2"), ("h2", "co", "co2", "ch4"))
+TOTALS = (("h2", "co", "co2", "ch4", "n2"),)

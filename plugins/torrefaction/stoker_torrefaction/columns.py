@@ -2,22 +2,26 @@
 
 from stoker import Input, Target, fuels
 
-_POSITIVE = (0.0, None)
+_POSITIVE = (0, None)
 _ANALYSES = (*fuels.PROXIMATE, *fuels.ULTIMATE)
+_STEPS = ("torrefaction", "reaction", "reactor", "process", "holding", "hold", "retention", "residence")
 
 INPUTS = (
     Input(
         "temperature",
         "degC",
-        spellings=("T", "temp", "torrefaction temperature", "reaction temperature", "reactor temperature"),
+        spellings=("T", "temp", *(f"{step} {word}" for step in _STEPS for word in ("temperature", "temp"))),
         bounds=(0, 1500),
+        usual=(150, 400),
         required=True,
     ),
     Input(
         "residence_time",
         "min",
-        spellings=("time", "RT", "duration", "holding time", "retention time", "reaction time", "torrefaction time"),
+        spellings=("time", "t", "RT", "duration", "res time", *(f"{step} time" for step in _STEPS)),
         bounds=_POSITIVE,
+        usual=(3, 1500),
+        required=True,
     ),
     fuels.MOISTURE,
     *_ANALYSES,
@@ -29,23 +33,28 @@ TARGETS = (
         "fuel_ratio",
         spellings=("FR", "FC/VM", *fuels.of_product("fuel ratio", "FR")),
         bounds=_POSITIVE,
+        usual=(0.05, 5),
         formula="product_fixed_carbon / product_volatile_matter",
         log=True,
         baseline="feed_fuel_ratio",
     ),
     Target(
         "h_c",
-        spellings=("H/C", *fuels.of_product("H/C")),
+        spellings=("H/C", "hydrogen/carbon", *fuels.of_product("H/C")),
         bounds=_POSITIVE,
+        usual=(0.01, 0.22),
         basis="mass ratio",
+        atomic=12.011 / 1.008,
         formula="product_hydrogen / product_carbon",
         baseline="feed_h_c",
     ),
     Target(
         "o_c",
-        spellings=("O/C", *fuels.of_product("O/C")),
+        spellings=("O/C", "oxygen/carbon", *fuels.of_product("O/C")),
         bounds=_POSITIVE,
+        usual=(0.03, 1.9),
         basis="mass ratio",
+        atomic=12.011 / 15.999,
         formula="product_oxygen / product_carbon",
         baseline="feed_o_c",
     ),
@@ -54,20 +63,23 @@ TARGETS = (
         "MJ/kg",
         spellings=(*fuels.HHV_SPELLINGS, *fuels.of_product(*fuels.HHV_SPELLINGS)),
         bounds=(0, 60),
-        basis=fuels.DRY,
-        baseline="feed_hhv",
+        usual=(8, 40),
+        basis="dry",
+        baseline=("feedstock_hhv", "hhv_by_ultimate", "hhv_by_proximate"),
     ),
     Target(
         "mass_yield",
         "%",
-        spellings=("MY", "SY", "yield", "solid mass yield", *fuels.of_product("yield")),
+        spellings=("yield", "MY", "SY", "BY", "solid mass yield", *fuels.of_product("yield")),
         bounds=(0, 100),
+        usual=(15, 100),
     ),
     Target(
         "energy_yield",
         "%",
         spellings=("EY", "energy recovery", "energy retention"),
         bounds=(0, 100),
+        usual=(20, 100),
         formula="mass_yield * hhv / feedstock_hhv",
     ),
     *map(fuels.product_analysis, _ANALYSES),

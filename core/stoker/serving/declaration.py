@@ -1,0 +1,72 @@
+"""What a served model tells its callers about itself."""
+
+from typing import Any
+
+import numpy as np
+
+from stoker.runtime import Column, Predictor
+from stoker.serving.bodies import MAX_ROWS
+from stoker.serving.sources import Served
+
+_TARGET_FACTS = ("name", "unit", "basis", "bounds", "span")
+_INPUT_FACTS = (*_TARGET_FACTS, "header", "role", "required", "categories")
+
+
+def declare(served: Served, body_bytes: int) -> dict[str, Any]:
+    model = served.model
+    return {
+        "model": served.name,
+        "version": served.version,
+        "follows": served.follows,
+        "process": model.process,
+        "inputs": [{fact: getattr(column, fact) for fact in _INPUT_FACTS} for column in model.inputs],
+        "spectrum": model.spectrum and {"wavelengths": model.spectrum.axis, "signal": model.spectrum.signal},
+        "group": group_field(model),
+        "targets": [{fact: getattr(column, fact) for fact in _TARGET_FACTS} for column in model.targets],
+        "scores": model.record.get("scores", []),
+        "example": example(model),
+        "feedstocks": _feedstocks(model),
+        "limits": {"body_bytes": body_bytes, "rows": MAX_ROWS},
+    }
+
+
+def group_field(model: Predictor) -> str | None:
+    """The field that names a row's training group, where no composition tells it."""
+    return model.group_header if model.group_header and model.feedstocks is None else None
+
+
+def band_fields(model: Predictor) -> list[str]:
+    return [f"{band:.10g}" for band in model.spectrum.axis] if model.spectrum else []
+
+
+def example(model: Predictor) -> dict[str, Any]:
+    """Of the rows that the model was last scored on, the most typical of those with the fewest gaps."""
+    x = model.evidence.x[model.record.get("adjustment", {}).get("training_rows", 0) :]
+    cells = np.ma.masked_invalid(x)
+    distance = np.abs((cells - np.ma.median(cells, axis=0)) / cells.std(axis=0)).filled(0.0).sum(axis=1)
+    row = x[np.lexsort((distance, np.isnan(x).sum(axis=1)))[0]]
+    if model.spectrum:
+        return dict(zip(band_fields(model), row.tolist(), strict=True))
+    return {column.name: _cell(column, value) for column, value in zip(model.inputs, row, strict=True)}
+
+
+def _feedstocks(model: Predictor) -> list[dict[str, Any]]:
+    feedstocks, evidence = model.feedstocks, model.evidence
+    if feedstocks is None:
+        return []
+    found, first_rows = np.unique(feedstocks.find(evidence.x), return_index=True)
+    columns = [model.inputs[j] for j in feedstocks.columns]
+    return [
+        {
+            "name": evidence.group_names[evidence.groups[row]],
+            "values": {c.name: _cell(c, value) for c, value in zip(columns, feedstocks.compositions[k], strict=True)},
+        }
+        for k, row in zip(found, first_rows, strict=True)
+        if k >= 0
+    ]
+
+
+def _cell(column: Column, value: float) -> float | str | None:
+    if np.isnan(value) or (column.categories is not None and value < 0):
+        return None
+    return float(value) if column.categories is None else column.categories[int(value)]

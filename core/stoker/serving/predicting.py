@@ -1,0 +1,143 @@
+"""The three calls that predict: one row, a batch and a file."""
+
+import asyncio
+import re
+import tempfile
+import time
+from collections.abc import Awaitable, Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import numpy as np
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+
+from stoker.runtime import StokerError
+from stoker.serving.batching import Columns
+from stoker.serving.bodies import Intake, RefusalError, as_rows, check_row_count, parse, reply
+from stoker.serving.metrics import Metrics
+from stoker.serving.sources import Served, Source
+
+_LIGHT_BYTES = 2**16
+_LIGHT_ROWS = 64
+_HEAVY_THREADS = 2
+
+
+class Predicting:
+    """Large requests have threads of their own, so that they hold up neither small ones nor health checks."""
+
+    def __init__(self, sources: Mapping[str, Source], body_bytes: int) -> None:
+        self._sources, self._body_bytes = sources, body_bytes
+        self.metrics = Metrics(sources)
+        self._heavy = ThreadPoolExecutor(_HEAVY_THREADS, "stoker-batch")
+
+    def find(self, name: str) -> Served:
+        if name not in self._sources:
+            raise RefusalError(f"No model is served as {name[:100]!r}. Served: {', '.join(self._sources)}.", status=404)
+        return self._sources[name].current
+
+    def endpoint(
+        self, call: Callable[[Served, bytes, Request], Awaitable[Response]]
+    ) -> Callable[[Request], Awaitable[Response]]:
+        async def answer(request: Request) -> Response:
+            start, served, status = time.perf_counter(), self.find(request.path_params["name"]), 500
+            try:
+                try:
+                    response = await call(served, await self._body(request), request)
+                except RefusalError as refusal:
+                    response = refusal.response()
+                except StokerError as error:
+                    response = RefusalError(str(error)).response()
+                status = response.status_code
+            finally:
+                self.metrics.count_request(served, status, time.perf_counter() - start)
+            response.raw_headers.append((b"stoker-model", quote(served.label).encode()))
+            return response
+
+        return answer
+
+    async def one(self, served: Served, body: bytes, request: Request) -> Response:
+        intake = Intake(served.model)
+        light = len(body) <= _LIGHT_BYTES
+        job = intake.row(parse(body)) if light else await self._aside(lambda: intake.row(parse(body)))
+        columns = await served.batcher.predict(served.model, job)
+        self.metrics.count_rows(served, columns)
+        if np.isnan(columns[served.model.heads[0].column.name][0]):
+            raise intake.blank(columns["note"][0])
+        return reply(_about(served) | {"ignored": intake.ignored, "prediction": as_rows(columns)[0]})
+
+    async def batch(self, served: Served, body: bytes, request: Request) -> Response:
+        intake = Intake(served.model)
+
+        def finish(columns: Columns, by_rows: bool) -> Response:
+            self.metrics.count_rows(served, columns)
+            predictions = as_rows(columns) if by_rows else columns
+            return reply(_about(served) | {"ignored": intake.ignored, "predictions": predictions})
+
+        def whole() -> Response:
+            content = parse(body)
+            job, by_rows = intake.batch(content), "rows" in content
+            del content
+            return finish(served.model.predict_matrix(job.x, job.notes, job.known), by_rows)
+
+        if len(body) <= _LIGHT_BYTES:
+            content = parse(body)
+            job = intake.batch(content)
+            if len(job.x) <= _LIGHT_ROWS:
+                return finish(await served.batcher.predict(served.model, job), "rows" in content)
+        return await self._aside(whole)
+
+    async def file(self, served: Served, body: bytes, request: Request) -> Response:
+        query = request.query_params
+        if query.get("format", "json") not in ("json", "csv"):
+            raise RefusalError("format must be json or csv.", "format")
+        if request.headers.get("content-type", "").startswith("multipart/"):
+            raise RefusalError("Send the file itself as the body, as with: curl --data-binary @runs.csv", status=415)
+        return await self._aside(lambda: self._predict_file(served, body, query))
+
+    def _predict_file(self, served: Served, body: bytes, query: Mapping[str, str]) -> Response:
+        from stoker.match.prediction import read_for_model
+
+        given = Path(query.get("filename", "upload.csv").replace("\\", "/"))
+        with tempfile.TemporaryDirectory() as folder:
+            # Only the suffix matters to the reader, so no name of the caller's reaches the disk.
+            path = Path(folder, "upload" + re.sub(r"[^\w.]", "", given.suffix[:10], flags=re.ASCII))
+            path.write_bytes(body)
+            try:
+                reading = read_for_model(served.model, path, sheet=query.get("sheet"))
+            except StokerError as error:
+                message = str(error).replace(str(path), path.name).replace(path.name, given.name[:100])
+                raise RefusalError(message) from error
+        check_row_count(len(reading.x))
+        columns = served.model.predict_matrix(reading.x, reading.notes, reading.known)
+        self.metrics.count_rows(served, columns)
+        return reply(_about(served) | {"remarks": [], "predictions": as_rows({"row": reading.rows} | columns)})
+
+    async def _aside(self, work: Callable[[], Any]) -> Any:
+        return await asyncio.get_running_loop().run_in_executor(self._heavy, work)
+
+    async def _body(self, request: Request) -> bytes:
+        stated, chunks, size = request.headers.get("content-length", ""), [], 0
+        try:
+            if not stated.isdecimal() or int(stated) <= self._body_bytes:
+                async for chunk in request.stream():
+                    chunks.append(chunk)
+                    if (size := size + len(chunk)) > self._body_bytes:
+                        break
+                else:
+                    return b"".join(chunks)
+        except ClientDisconnect:
+            raise RefusalError("The body was cut short.", status=400) from None
+        raise RefusalError(f"A body holds at most {self._body_bytes:,} bytes. Send the rows in parts.", status=413)
+
+
+def _about(served: Served) -> dict[str, Any]:
+    targets = served.model.targets
+    return {
+        "model": served.name,
+        "version": served.version,
+        "units": {column.name: column.unit for column in targets},
+        "bases": {column.name: column.basis for column in targets},
+    }

@@ -1,0 +1,117 @@
+"""The gate's four checks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from stoker.blend.advice import beats_mean
+from stoker.model import Model
+from stoker.runtime import StokerError
+from stoker_registry.examples import EXAMPLES_FILE, differences
+from stoker_registry.gate import contract
+from stoker_registry.gate.contests import Contest
+from stoker_registry.registry import load_version
+from stoker_registry.stores.base import Store, Version
+
+CANDIDATE, HOLDER = 0, 1
+"""Their positions in a contest."""
+
+_FEWEST_SAMPLES = 5
+_WORSE, _FAR_WORSE = 1.1, 2.0
+_FALSE_ALARMS = 0.05
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    passed: bool
+    detail: str
+
+
+def load_intact(store: Store, version: Version) -> Model:
+    """The version, if it loads and reproduces its stored examples. No reason can excuse a failure here."""
+    model = load_version(store, version)
+    with store.model_file(version, EXAMPLES_FILE) as path:
+        try:
+            differing = differences(model, path)
+        except (OSError, LookupError, TypeError, ValueError) as error:
+            raise StokerError(
+                f"The stored examples of {version} are missing or damaged. Pull it, and register the file anew."
+            ) from error
+    if differing:
+        raise StokerError(
+            f"{version} no longer reproduces its stored examples: {', '.join(differing)} changed. "
+            "Use the package versions that it was trained with, or train it again."
+        )
+    return model
+
+
+def check_skill(model: Model) -> Check:
+    main = {score["target"]: score for score in reversed(model.record["scores"])}
+    skilled = [column.name for column in model.targets if column.name in main and beats_mean(main[column.name])]
+    detail = f"it beats the mean on {', '.join(skilled)}" if skilled else "it predicts no target better than its mean"
+    return Check("skill", bool(skilled), detail)
+
+
+def check_contract(candidate: Model, holder: Model) -> Check:
+    if breaches := list(contract.breaches(candidate, holder)):
+        return Check("columns", False, f"against {holder.reference}, {'; '.join(breaches)}")
+    kept = f"it keeps the columns, units and bases of {holder.reference}"
+    return Check("columns", True, "; ".join([kept, *contract.remarks(candidate, holder)]))
+
+
+def fair(contests: Sequence[Contest]) -> list[Contest]:
+    """Those that both models entered, with enough independent rows to judge by."""
+    return [each for each in contests if len(each.truth) == 2 and len(set(each.clusters.tolist())) >= _FEWEST_SAMPLES]
+
+
+def check_accuracy(contests: Sequence[Contest], holder: Model) -> Check:
+    if not contests:
+        return Check(
+            "accuracy",
+            False,
+            f"it cannot be compared with {holder.reference}: fewer than {_FEWEST_SAMPLES} samples have a prediction "
+            "from both that was made without training on them. Give new measurements with --data",
+        )
+    targets = {each.target for each in contests}
+    threshold = NormalDist().inv_cdf(1 - _FALSE_ALARMS / len(targets))
+    ranked = sorted(contests, key=_ratio, reverse=True)
+    worse: dict[str, Contest] = {}
+    for each in ranked:
+        if _ratio(each) > _FAR_WORSE or (_ratio(each) > _WORSE and _z_score(each) > threshold):
+            worse.setdefault(each.target, each)
+    if worse:
+        figures = "; ".join(map(_figures, worse.values()))
+        return Check("accuracy", False, f"it is clearly worse than {holder.reference} for {figures}")
+    detail = f"it is not clearly worse than {holder.reference}; least favourable is {_figures(ranked[0])}"
+    if unjudged := [column.name for column in holder.targets if column.name not in targets]:
+        detail += f"; no rows to compare {', '.join(unjudged)} on"
+    return Check("accuracy", True, detail)
+
+
+def _errors(contest: Contest, model: int) -> np.ndarray:
+    return np.abs(contest.predicted[model] - contest.truth[model])
+
+
+def _rmse(contest: Contest, model: int) -> float:
+    return float(np.sqrt(np.mean(_errors(contest, model) ** 2)))
+
+
+def _ratio(contest: Contest) -> float:
+    """Errors too small to matter count as equal."""
+    floor = 1e-6 * float(np.std(contest.truth[HOLDER])) or 1e-12
+    return max(_rmse(contest, CANDIDATE), floor) / max(_rmse(contest, HOLDER), floor)
+
+
+def _z_score(contest: Contest) -> float:
+    """The sign-flip test on each cluster's difference in absolute error, by its normal approximation."""
+    cluster = np.unique(contest.clusters, return_inverse=True)[1]
+    excess = np.bincount(cluster, _errors(contest, CANDIDATE) - _errors(contest, HOLDER))
+    return float(excess.sum() / np.linalg.norm(excess)) if excess.any() else 0.0
+
+
+def _figures(contest: Contest) -> str:
+    against = f"RMSE {_rmse(contest, CANDIDATE):.3g} against {_rmse(contest, HOLDER):.3g}"
+    return f"{contest.target} ({against} on {contest.rows}, n = {len(contest.clusters)})"

@@ -1,0 +1,97 @@
+"""Whether programs written for the holder of an alias will still work, and mean the same, with a candidate."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from stoker.model import Model
+from stoker.runtime import Column, StokerError
+from stoker.runtime.spectra import Spectrum
+
+
+def breaches(candidate: Model, holder: Model) -> Iterator[str]:
+    targets = {column.name: column for column in candidate.targets}
+    if lost := [column.name for column in holder.targets if column.name not in targets]:
+        yield f"it no longer predicts {', '.join(lost)}"
+    yield from _changed_meanings(holder.targets, candidate.targets)
+    if candidate.spectrum and holder.spectrum:
+        yield from _spectral_breaches(candidate.spectrum, holder.spectrum)
+    elif candidate.spectrum or holder.spectrum:
+        yield "one reads spectra and the other does not"
+    else:
+        changes = [*_changed_meanings(list(holder.inputs), list(candidate.inputs)), *_new_needs(candidate, holder)]
+        yield from changes or _lost_headers(candidate, holder)
+
+
+def remarks(candidate: Model, holder: Model) -> Iterator[str]:
+    """Changes that break no caller of Stoker, but that whoever promotes should know of."""
+    kept = {column.name for column in candidate.inputs}
+    if dropped := [column.name for column in holder.inputs if column.name not in kept]:
+        yield f"it ignores {', '.join(dropped)}"
+    for old, new in _respelt(candidate, holder):
+        yield f"callers through MLflow must write {new.name} or {new.header!r} for {old.header!r}"
+
+
+def _changed_meanings(before: list[Column], after: list[Column]) -> Iterator[str]:
+    now = {column.name: column for column in after}
+    for old in before:
+        new = now.get(old.name, old)
+        if (old.unit, old.basis) != (new.unit, new.basis):
+            yield f"{old.label} became {new.label}"
+        elif (old.categories is None) != (new.categories is None):
+            yield f"{old.name} became {'a number' if new.categories is None else 'a category'}"
+
+
+def _new_needs(candidate: Model, holder: Model) -> Iterator[str]:
+    """Inputs that the candidate cannot do without, and that the holder's callers have not had to send."""
+    sent = {column.name: column for column in holder.inputs}
+    absent = np.array([column.name not in sent for column in candidate.inputs], dtype=bool)
+    can_omit = not absent.any() or any(pattern[absent].all() for pattern in candidate.gap_patterns)
+    needed = [c.name for c, new in zip(candidate.inputs, absent, strict=True) if new and (c.required or not can_omit)]
+    needed += [c.name for c in candidate.inputs if c.required and c.name in sent and not sent[c.name].required]
+    if needed:
+        yield f"it needs {', '.join(needed)}, which callers have not had to send"
+
+
+def _respelt(candidate: Model, holder: Model) -> list[tuple[Column, Column]]:
+    now = {column.name: column for column in candidate.inputs}
+    pairs = [(old, now[old.name]) for old in holder.inputs if old.name in now]
+    return [(old, new) for old, new in pairs if old.header not in (new.header, new.name)]
+
+
+def _lost_headers(candidate: Model, holder: Model) -> Iterator[str]:
+    """Have the candidate read a row under the holder's headers, as it would a caller's file."""
+    if not (respelt := _respelt(candidate, holder)):
+        return
+    import pandas as pd
+
+    from stoker.match.prediction import read_for_model
+
+    row = {c.header: [c.categories[0] if c.categories else float(np.mean(c.span))] for c in holder.inputs}
+    try:
+        read = dict(
+            zip((c.name for c in candidate.inputs), read_for_model(candidate, pd.DataFrame(row)).x[0], strict=True)
+        )
+        lost = [old for old, _ in respelt if np.isnan(read[old.name])]
+    except StokerError:
+        lost = [old for old, _ in respelt]
+    if lost:
+        yield f"it cannot read files with the headers {', '.join(repr(column.header) for column in lost)}"
+
+
+def _spectral_breaches(candidate: Spectrum, holder: Spectrum) -> Iterator[str]:
+    try:
+        resampling = candidate.resampling(holder.axis)
+    except StokerError:
+        yield f"it needs bands that callers have not had to send: {_range(candidate)} against {_range(holder)}"
+        return
+    try:
+        typical = np.empty((0, len(holder.axis))) if holder.typical is None else holder.typical[None]
+        candidate.check_signal(resampling.apply(typical), holder.signal)
+    except StokerError:
+        signals = f"{candidate.signal or 'another signal'}, and callers send {holder.signal or 'another'}"
+        yield f"it reads {'another scale of ' + holder.signal if candidate.signal == holder.signal != '' else signals}"
+
+
+def _range(spectrum: Spectrum) -> str:
+    return f"{len(spectrum.axis)} from {spectrum.axis[0]:g} to {spectrum.axis[-1]:g} nm"

@@ -1,0 +1,94 @@
+"""What the core asks of a registry, on MLflow."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from stoker.model import Model
+from stoker.runtime import StokerError
+from stoker_registry.names import check_name, find_version
+from stoker_registry.stores import open_store
+from stoker_registry.stores.base import MODEL_FOLDER, Store, Version
+
+MODEL_FILE = "model.stoker"
+SUMMARY_TAG = "stoker.summary"
+_CHECKSUM_TAG = "stoker.sha256"
+_LISTED_SCORES = ("target", "scheme", "n", "rmse", "r2", "unit", "basis")
+
+
+class MlflowRegistry:
+    """Holds no state, so it follows the environment and may be used from any thread."""
+
+    def prepare(self, name: str) -> None:
+        check_name(name)
+        with open_store(create=True) as store:
+            store.entry(name)
+
+    def register(self, model: Model, name: str) -> int:
+        from stoker_registry.logged_model import write_logged_model
+        from stoker_registry.runs import training_run, write_tables
+
+        def fill(folder: Path, run_id: str) -> dict[str, str]:
+            write_logged_model(model, folder / MODEL_FOLDER, run_id)
+            write_tables(model, folder)
+            checksum = _checksum(folder / MODEL_FOLDER / MODEL_FILE)
+            return {SUMMARY_TAG: json.dumps(summary(model), ensure_ascii=False), _CHECKSUM_TAG: checksum}
+
+        check_name(name)
+        run = training_run(model, name)
+        with open_store(create=True) as store:
+            return store.add_version(name, run, fill)
+
+    def resolve(self, reference: str) -> tuple[str, int]:
+        with open_store() as store:
+            version = find_version(store, reference)[1]
+        return version.name, version.number
+
+    def fetch(self, name: str, version: int) -> Model:
+        with open_store() as store:
+            return load_version(store, find_version(store, f"{name}/{version}")[1])
+
+    def attach(self, name: str, version: int, file: Path) -> None:
+        with open_store() as store:
+            store.attach(find_version(store, f"{name}/{version}")[1], file)
+
+
+def load_version(store: Store, version: Version) -> Model:
+    with verified_file(store, version) as path:
+        return replace(Model.load(path), reference=str(version))
+
+
+@contextmanager
+def verified_file(store: Store, version: Version) -> Iterator[Path]:
+    """A version's `.stoker` file, if it is byte for byte the one that was registered."""
+    if _CHECKSUM_TAG not in version.tags:
+        raise StokerError(f"{version} was not registered by Stoker. Load it with MLflow, or name another version.")
+    with store.model_file(version, MODEL_FILE) as path:
+        if not path.is_file() or _checksum(path) != version.tags[_CHECKSUM_TAG]:
+            raise StokerError(
+                f"The file of {version} in {store.place} is {'damaged' if path.exists() else 'missing'} "
+                f"({version.location.split('/')[-3]}/artifacts/{MODEL_FOLDER}/{MODEL_FILE}). "
+                "Restore it from a copy, or use another version."
+            )
+        yield path
+
+
+def summary(model: Model) -> dict[str, Any]:
+    """What listings show of a version, so that they need not load it."""
+    provenance = model.record["provenance"]
+    return {
+        "process": model.process,
+        "data": provenance["source"],
+        "rows": provenance["rows"],
+        "data_sha256": provenance["data_sha256"],
+        "scores": [{name: score.get(name) for name in _LISTED_SCORES} for score in model.record["scores"]],
+    }
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

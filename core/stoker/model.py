@@ -8,6 +8,8 @@ from stoker.runtime import Predictor
 if TYPE_CHECKING:
     import pandas as pd
 
+    from stoker.training import Result
+
 SUFFIX = ".stoker"
 
 
@@ -30,6 +32,13 @@ class Model(Predictor):
 
 def is_model_file(reference: str | os.PathLike[str]) -> bool:
     return not isinstance(reference, str) or reference.lower().endswith(SUFFIX)
+
+
+def as_model(model: "Model | Result | str | os.PathLike[str]") -> Model:
+    """A model as it is, a training's result, or anything that `load` takes."""
+    if isinstance(model, str | os.PathLike):
+        return load(model)
+    return model if isinstance(model, Model) else model.model
 
 
 def load(reference: str | os.PathLike[str]) -> Model:

@@ -16,7 +16,7 @@ from stoker.engine import fit_model
 from stoker.match import build_dataset
 from stoker.match.choices import Choices
 from stoker.match.dataset import Dataset
-from stoker.model import Model, is_model_file, load
+from stoker.model import Model, as_model, is_model_file
 from stoker.plugins import installed
 from stoker.provenance import data_hash, package_versions
 from stoker.registering import register_model
@@ -147,7 +147,7 @@ def _settings(options: Mapping[str, Any], process: Process, workers: int | None,
 
 
 def _earlier_training(reference: str | os.PathLike[str] | Model, process: Process) -> Model:
-    model = reference if isinstance(reference, Model) else load(reference)
+    model = as_model(reference)
     if model.process != process.name:
         raise StokerError(f"{model.reference} is a model of {model.process}, not {process.name}. Name that process.")
     return model

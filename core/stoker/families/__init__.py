@@ -31,7 +31,7 @@ def stoker_families() -> list[Family]:
             "stoker.families.trees:ExtraTrees",
             _extra_trees_space,
             summary="Extremely randomised trees; the safest on unseen feedstocks.",
-            starts=[{"feature_share": 0.7, "leaf_rows": 1}],
+            starts=[{"feature_share": 0.6, "leaf_rows": 1}],
             trials=1,
         ),
         Family(

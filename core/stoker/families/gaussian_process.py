@@ -20,10 +20,12 @@ TUNING_ROWS = 450
 EXACT_ROWS = 2000
 SUPPORT_ROWS = 1000
 _BLOCK_ROWS = 2000
+_ROUGH_STEPS = 10
+_FINAL_STEPS = 14
 
 
 class GaussianProcess(FormRegressor):
-    """A general trend, plus an offset and a smooth deviation for each feedstock and each study.
+    """A general trend and an effect of the settings alone, plus an offset and a deviation for each feedstock and study.
 
     The local terms keep one study's quirks out of the trend, and sharpen predictions for a known feedstock. Rows that
     the others miss by more than `tolerance` deviations are given more noise. `freedom` lets the columns' length scales
@@ -48,8 +50,8 @@ class GaussianProcess(FormRegressor):
         rows = Rows(apply_steps(steps, x), lots, studies if local else np.full(len(y), -1))
 
         tuning = np.lexsort((random.random(len(y)), _tuning_order(studies, random)))[:TUNING_ROWS]
-        likelihood = Likelihood(rows.take(tuning), y[tuning], _varies_within(rows.z, lots), self.freedom)
-        self.covariance_ = covariance = likelihood.covariance(likelihood.maximise())
+        likelihood = Likelihood(rows.take(tuning), y[tuning], _varies_within(rows.z, lots) & local, self.freedom)
+        self.covariance_ = covariance = _tune(likelihood, self.tolerance)
 
         self.approximate_ = len(y) > EXACT_ROWS
         if self.approximate_:
@@ -81,16 +83,31 @@ def _varies_within(z: Array, lots: Array) -> Array:
     return np.abs(z - z[first][inverse]).max(axis=0) > 0.2
 
 
-def _solve_robustly(covariance: Covariance, rows: Rows, y: Array, tolerance: float) -> Array:
+def _tune(likelihood: Likelihood, tolerance: float) -> Covariance:
+    """A rough fit finds the outliers, so that the final one does not bend its length scales to them."""
+    theta = likelihood.maximise(likelihood.prior, _ROUGH_STEPS)
+    rough = likelihood.covariance(theta)
+    excess = _excess_noise(_noisy(rough, likelihood.rows), likelihood.y, tolerance)
+    likelihood.noise_factors = 1 + excess / rough.variances[terms.NOISE]
+    return likelihood.covariance(likelihood.maximise(theta, _FINAL_STEPS))
+
+
+def _noisy(covariance: Covariance, rows: Rows) -> Array:
     matrix = covariance.between(rows, rows)
-    matrix.flat[:: len(y) + 1] += covariance.variances[terms.NOISE]
+    matrix.flat[:: len(matrix) + 1] += covariance.variances[terms.NOISE]
+    return matrix
+
+
+def _excess_noise(matrix: Array, y: Array, tolerance: float) -> Array:
+    """The variance that each row needs added, to lie within `tolerance` deviations of what the others predict."""
     factor = cho_factor(matrix, check_finite=False)
-    weights = cho_solve(factor, y, check_finite=False)
-    variance = 1 / lapack.dpotri(factor[0])[0].diagonal()  # Of each row, predicted from all the others.
-    excess = np.maximum((weights * variance / tolerance) ** 2 - variance, 0.0)
-    if not excess.any():
-        return weights
-    matrix.flat[:: len(y) + 1] += excess
+    variance = 1 / lapack.dpotri(factor[0])[0].diagonal()
+    return np.maximum((cho_solve(factor, y, check_finite=False) * variance / tolerance) ** 2 - variance, 0.0)
+
+
+def _solve_robustly(covariance: Covariance, rows: Rows, y: Array, tolerance: float) -> Array:
+    matrix = _noisy(covariance, rows)
+    matrix.flat[:: len(y) + 1] += _excess_noise(matrix, y, tolerance)
     return cho_solve(cho_factor(matrix, check_finite=False), y, check_finite=False)
 
 
@@ -108,9 +125,17 @@ def _solve_on_support(covariance: Covariance, rows: Rows, support: Rows, y: Arra
 
 def _trend_forms(covariance: Covariance, steps: list[Step], support: Rows, weights: Array, mean: float) -> list[Form]:
     v, columns = covariance.variances, support.z.shape[1]
-    smooth = Kernel(support.z * covariance.factors, v[terms.SMOOTH] * weights[:, None], np.zeros(1), "matern32")
     linear = Linear(v[terms.LINEAR] / columns * support.z.T @ weights[:, None], np.array([mean + weights.sum()]))
-    return [Chain(steps, Sum([Chain([Scale(np.zeros(columns), covariance.factors)], smooth), linear], np.ones(2)))]
+    trend = _kernel_form(support.z, covariance.factors, v[terms.TREND] * weights, "rough")
+    settings = _kernel_form(support.z, covariance.local_factors, v[terms.SETTINGS] * weights, "matern32")
+    return [Chain(steps, Sum([linear, trend, settings], np.ones(3)))]
+
+
+def _kernel_form(z: Array, factors: Array, weights: Array, shape: str) -> Form:
+    """Support rows that the factors make equal are stored once."""
+    points, inverse = np.unique(z * factors + 0.0, axis=0, return_inverse=True)
+    kernel = Kernel(points, np.bincount(inverse, weights)[:, None], np.zeros(1), shape)
+    return Chain([Scale(np.zeros(len(factors)), factors)], kernel)
 
 
 def _local_form(

@@ -5,17 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack
 from scipy.optimize import minimize
+from scipy.sparse import csr_array
 
-from stoker.runtime.forms import similarity, squared_distances
+from stoker.runtime.forms import MATERN, similarity, squared_distances
 from stoker.runtime.parts import Array
 
-# Variances, of the standardised target: the smooth trend, the linear trend, a feedstock's offset and its deviation,
-# a study's offset and its deviation, and the noise.
-SMOOTH, LINEAR, OWN_OFFSET, OWN, STUDY_OFFSET, STUDY, NOISE = range(7)
-_PRIOR_VARIANCES = np.log([0.6, 0.3, 0.03, 0.03, 0.05, 0.05, 0.04])
+# Variances, of the standardised target: the general trend, the linear trend, the effect of the settings alone,
+# a feedstock's offset and its deviation, a study's offset and its deviation, and the noise.
+TREND, LINEAR, SETTINGS, OWN_OFFSET, OWN, STUDY_OFFSET, STUDY, NOISE = range(8)
+_PRIOR_VARIANCES = np.log([0.6, 0.3, 0.2, 0.03, 0.03, 0.05, 0.05, 0.04])
 _PRIOR_SPREAD = 1.5
 _LEAST_NOISE = 1e-6
-_ITERATIONS = 25
 
 
 @dataclass(frozen=True)
@@ -38,18 +38,17 @@ class Covariance:
     factors: Array
     """Inverse length scales of the trend."""
     local_factors: Array
-    """Inverse length scales of the deviations; zero for the columns that identify a feedstock."""
+    """Inverse length scales of the settings' effect and of the deviations; zero for the columns that identify a feedstock."""
 
     def between(self, a: Rows, b: Rows) -> Array:
         v = self.variances
-        matrix = v[SMOOTH] * similarity(squared_distances(a.z * self.factors, b.z * self.factors), "matern32")
+        matrix = v[TREND] * similarity(squared_distances(a.z * self.factors, b.z * self.factors), "rough")
         matrix += 1.0 + v[LINEAR] / a.z.shape[1] * a.z @ b.z.T
-        for study in np.intersect1d(a.studies[a.studies >= 0], b.studies):
-            i, j = np.flatnonzero(a.studies == study), np.flatnonzero(b.studies == study)
-            near = similarity(squared_distances(a.z[i] * self.local_factors, b.z[j] * self.local_factors), "matern32")
-            own = a.feedstocks[i, None] == b.feedstocks[j]
-            matrix[np.ix_(i, j)] += v[STUDY_OFFSET] + v[STUDY] * near + own * (v[OWN_OFFSET] + v[OWN] * near)
-        return matrix
+        near = similarity(squared_distances(a.z * self.local_factors, b.z * self.local_factors), "matern32")
+        study = (a.studies[:, None] == b.studies) & (b.studies >= 0)
+        own, close = (a.feedstocks[:, None] == b.feedstocks)[study], near[study]
+        matrix[study] += v[STUDY_OFFSET] + v[STUDY] * close + own * (v[OWN_OFFSET] + v[OWN] * close)
+        return matrix + v[SETTINGS] * near
 
 
 class Likelihood:
@@ -63,12 +62,13 @@ class Likelihood:
         self.noise_factors = np.ones(len(y))
         z, count = rows.z, rows.z.shape[1]
         self._linear = z @ z.T / count
-        # Only pairs within a study have local terms, and only the lower triangle is factorised.
-        i, j = np.nonzero(np.tril((rows.studies[:, None] == rows.studies) & (rows.studies >= 0)))
+        # Settings repeat from study to study, so their kernel is worked out for the distinct ones only.
+        self._settings, self._setting = np.unique(z[:, local], axis=0, return_inverse=True)
+        self._spread = csr_array((np.ones(len(y)), (self._setting, np.arange(len(y)))))
+        i, j = np.nonzero((rows.studies[:, None] == rows.studies) & (rows.studies >= 0))
         self._pairs = i * len(y) + j
-        self._both_ways = np.where(i == j, 1.0, 2.0)
+        self._setting_pairs = self._setting[i] * len(self._settings) + self._setting[j]
         self._own = (rows.feedstocks[i] == rows.feedstocks[j]).astype(float)
-        self._gaps = (z[:, local][i] - z[:, local][j]) ** 2
         self.prior = np.concatenate(
             [
                 _PRIOR_VARIANCES,
@@ -78,10 +78,9 @@ class Likelihood:
         )
         self._trend = slice(len(_PRIOR_VARIANCES), len(_PRIOR_VARIANCES) + count)
 
-    def maximise(self, start: Array | None = None, iterations: int = _ITERATIONS) -> Array:
+    def maximise(self, start: Array, iterations: int) -> Array:
         bounds = [(centre - 12, centre + 6) for centre in self.prior]
-        options = {"maxiter": iterations, "maxfun": iterations + 8, "ftol": 1e-4}
-        start = self.prior if start is None else start
+        options = {"maxiter": iterations, "maxfun": iterations + 4, "ftol": 1e-4}
         return minimize(self, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
 
     def covariance(self, theta: Array) -> Covariance:
@@ -94,19 +93,19 @@ class Likelihood:
 
     def __call__(self, theta: Array) -> tuple[float, Array]:
         covariance = self.covariance(theta)
-        v, local_factors = covariance.variances, covariance.local_factors[self.local]
-        scaled = self.rows.z * covariance.factors
-        distance = np.sqrt(squared_distances(scaled, scaled))
-        decay = np.exp(-distance)
-        smooth = (1.0 + distance) * decay
-        local_distance = np.sqrt(self._gaps @ local_factors**2)
-        local_decay = np.exp(-local_distance)
-        near = (1.0 + local_distance) * local_decay
+        v, size = covariance.variances, len(self.y)
+        scaled, settings = self.rows.z * covariance.factors, self._settings * covariance.local_factors[self.local]
+        trend, trend_fall = _kernel(scaled, "rough")
+        near, near_fall = _kernel(settings, "matern32")
+        close = near.take(self._setting_pairs)
 
-        matrix = v[SMOOTH] * smooth + (1.0 + v[LINEAR] * self._linear)
-        matrix.flat[self._pairs] += v[STUDY_OFFSET] + v[STUDY] * near + self._own * (v[OWN_OFFSET] + v[OWN] * near)
-        matrix.flat[:: len(matrix) + 1] += v[NOISE] * self.noise_factors
-        # LAPACK's upper triangle of the transpose is this matrix's lower one, with no copy.
+        matrix = (1.0 + v[SETTINGS] * near).take(self._setting, axis=1).take(self._setting, axis=0)
+        matrix += v[TREND] * trend
+        matrix += v[LINEAR] * self._linear
+        cells = matrix.reshape(-1)
+        cells[self._pairs] += v[STUDY_OFFSET] + v[STUDY] * close + self._own * (v[OWN_OFFSET] + v[OWN] * close)
+        cells[:: size + 1] += v[NOISE] * self.noise_factors
+        # The transpose is the same matrix in LAPACK's order, with no copy.
         factor, failed = lapack.dpotrf(matrix.T, overwrite_a=True)
         if failed:
             return 1e12, np.zeros_like(theta)
@@ -115,28 +114,43 @@ class Likelihood:
 
         # d value = sum(w * d matrix) / 2, where w = inverse - alpha alpha'.
         upper = lapack.dpotri(factor, overwrite_c=True)[0]
-        w = upper + upper.T
-        w.flat[:: len(w) + 1] /= 2
+        w = np.add(upper, upper.T, order="C")
+        w.reshape(-1)[:: size + 1] /= 2
         w -= np.outer(alpha, alpha)
-        paired = w.flat[self._pairs] * self._both_ways
+        paired, pooled = w.take(self._pairs), self._spread @ (self._spread @ w).T
         by_variance = v * np.array(
             [
-                np.vdot(w, smooth),
+                np.vdot(w, trend),
                 np.vdot(w, self._linear),
+                np.vdot(pooled, near),
                 paired @ self._own,
-                paired @ (self._own * near),
+                paired @ (self._own * close),
                 paired.sum(),
-                paired @ near,
+                paired @ close,
                 w.diagonal() @ self.noise_factors * (1 - _LEAST_NOISE / v[NOISE]),
             ]
         )
-        w *= decay
-        by_factor = -2 * v[SMOOTH] * (w.sum(axis=1) @ scaled**2 - np.einsum("ij,ij->j", scaled, w @ scaled))
-        by_local = -(paired * (v[STUDY] + v[OWN] * self._own) * local_decay) @ self._gaps * local_factors**2
-        gradient = 0.5 * np.concatenate([by_variance, by_factor, by_local])
+        local = np.bincount(self._setting_pairs, paired * (v[STUDY] + v[OWN] * self._own), near.size)
+        by_local = _by_factor((v[SETTINGS] * pooled + local.reshape(near.shape)) * near_fall, settings)
+        gradient = 0.5 * np.concatenate([by_variance, v[TREND] * _by_factor(w * trend_fall, scaled), by_local])
 
         offset = theta - self.prior
         pull = offset / _PRIOR_SPREAD**2
         shared = offset[self._trend].mean()
         pull[self._trend] = (offset[self._trend] - shared) / self.freedom**2 + shared / len(covariance.factors)
         return float(value + 0.5 * offset @ pull), gradient + pull
+
+
+def _kernel(points: Array, shape: str) -> tuple[Array, Array]:
+    """The kernel between these points, and minus twice its derivative by their squared distance."""
+    slope, floor = MATERN[shape]
+    distance = squared_distances(points, points)
+    np.sqrt(np.add(distance, floor, out=distance), out=distance)
+    decay = np.exp(-distance)
+    fall = decay if slope == 1 else ((1 - slope) / distance + slope) * decay
+    return (1.0 + slope * distance) * decay, fall
+
+
+def _by_factor(weights: Array, points: Array) -> Array:
+    """For each column, minus the weighted sum of its squared differences over all pairs of points."""
+    return -2 * (weights.sum(axis=1) @ points**2 - np.einsum("ij,ij->j", points, weights @ points))

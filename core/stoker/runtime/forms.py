@@ -8,6 +8,10 @@ from .feedstocks import Feedstocks
 from .parts import Array, Part
 from .steps import Step, apply_steps
 
+MATERN = {"matern32": (1.0, 0.0), "rough": (0.7, 1e-3)}
+"""`(slope, floor)` of the kernels (1 + slope r) exp(-r), where r² = d² + floor. "rough" mixes the Matérn kernels of
+orders 1/2 and 3/2, and its floor rounds off the cusp at zero."""
+
 
 class Form(Part):
     def predict(self, x: Array) -> Array:
@@ -59,11 +63,12 @@ def squared_distances(a: Array, b: Array) -> Array:
 
 
 def similarity(squares: Array, shape: str) -> Array:
-    """A kernel's value at these squared distances: "rbf" is exp(-d²), "matern32" is (1 + d) exp(-d)."""
+    """A kernel's value at these squared distances: "rbf" is exp(-d²), and the others are those of `MATERN`."""
     if shape == "rbf":
         return np.exp(-squares)
-    distances = np.sqrt(squares)
-    return (1.0 + distances) * np.exp(-distances)
+    slope, floor = MATERN[shape]
+    distances = np.sqrt(squares + floor)
+    return (1.0 + slope * distances) * np.exp(-distances)
 
 
 class Kernel(Form, kind="kernel"):

@@ -1,0 +1,1 @@
+"""Decisions from a model: what to set, and what to try next."""

@@ -1,0 +1,56 @@
+"""Numbers as text, and records as HTML tables in which users' text stays text."""
+
+import math
+from collections.abc import Iterable, Mapping
+from html import escape
+from numbers import Integral, Real
+from typing import Any
+
+MOST_ROWS = 200
+
+
+def number(value: float, digits: int = 3) -> str:
+    """Significant digits, with an exponent only for very large and very small values."""
+    if not math.isfinite(value):
+        return "" if math.isnan(value) else "∞" if value > 0 else "-∞"
+    if not 1e-5 <= abs(value) < 1e9:
+        return f"{value + 0.0:.{digits}g}"
+    return f"{value:.{max(0, digits - 1 - math.floor(math.log10(abs(value))))}f}"
+
+
+def amount(value: float, unit: str, digits: int = 3) -> str:
+    return f"{number(value, digits)} {unit}".strip()
+
+
+def text(value: Any) -> str:
+    """What a table shows for any cell."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, Mapping):
+        return ", ".join(f"{key}: {text(item)}" for key, item in value.items())
+    if isinstance(value, list | tuple):
+        return ", ".join(map(text, value))
+    if isinstance(value, float):
+        return f"{value:.0f}" if value.is_integer() and abs(value) < 1e9 else number(value, 4)
+    return "" if value is None else str(value)
+
+
+def table(records: Iterable[Mapping[Any, Any]], numeric: Iterable[str] = ()) -> str:
+    """Columns with nothing in them are left out. `numeric` names columns of numbers that are already text."""
+    records = list(records)
+    shown = [{key: text(value) for key, value in record.items()} for record in records[:MOST_ROWS]]
+    columns = [key for key in dict.fromkeys(key for row in shown for key in row) if any(row.get(key) for row in shown)]
+    numbers = {key for record in records[:MOST_ROWS] for key, value in record.items() if _is_number(value)}
+    align = {key: ' class="number"' if key in numbers.union(numeric) else "" for key in columns}
+    head = "".join(f"<th{align[key]}>{escape(str(key))}</th>" for key in columns)
+    body = "".join(
+        "<tr>" + "".join(f"<td{align[key]}>{escape(row.get(key, ''))}</td>" for key in columns) + "</tr>"
+        for row in shown
+    )
+    cut = f"<p>The first {MOST_ROWS} of {len(records)} rows.</p>" if len(records) > MOST_ROWS else ""
+    return f'<div class="scroll"><table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>{cut}'
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Integral | Real) and not isinstance(value, bool) and value == value

@@ -1,0 +1,99 @@
+"""What each target's scores come to, in plain words."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from stoker.blend.advice import beats_mean
+from stoker.reporting.markup import amount
+
+if TYPE_CHECKING:
+    from stoker.runtime import Column, Predictor
+
+_GRADES = ((1 / 3, "good"), (0.6, "fair"))
+_SCHEMES = {
+    "groups": "Unseen feedstock",
+    "time": "Later in the log",
+    "loo": "Leave one out",
+    "holdout": "Held-out quarter",
+    "adjusted": "After adjustment",
+}
+
+
+def scheme_title(model: "Predictor", scheme: str) -> str:
+    """The case that a scheme's scores apply to."""
+    if scheme != "rows":
+        return _SCHEMES.get(scheme, scheme)
+    if "groups" in model.evidence.held_out or model.feedstocks:
+        return "Known feedstock"
+    return "New sample" if model.spectrum else "New row"
+
+
+def scores_of(model: "Predictor", target: str) -> dict[str, Mapping[str, Any]]:
+    """By scheme, the main one first."""
+    return {score["scheme"]: score for score in model.record["scores"] if score["target"] == target}
+
+
+def warnings_of(model: "Predictor") -> list[str]:
+    serious = [finding["message"] for finding in model.record["findings"] if finding["serious"]]
+    return [*serious, *model.record["notes"]]
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """The error to expect in one case."""
+
+    score: Mapping[str, Any]
+
+    @property
+    def share(self) -> float:
+        """The error as a share of that of always guessing the training mean."""
+        return self.score["rmse"] / self.score["rmse_of_mean"] if self.score["rmse_of_mean"] else float("inf")
+
+    @property
+    def grade(self) -> str:
+        if not beats_mean(self.score):
+            return "no skill"
+        return next((grade for most, grade in _GRADES if self.share <= most), "weak")
+
+    @property
+    def error(self) -> str:
+        return "± " + amount(self.score["rmse"], self.score["unit"], 2)
+
+    @property
+    def comparison(self) -> str:
+        mean = f"± {amount(self.score['rmse_of_mean'], '', 2)}"
+        if self.grade == "no skill":
+            return f"no better than guessing the mean ({mean})"
+        return f"{self.share:.0%} of the error of guessing the mean ({mean})"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    column: "Column"
+    main: Outlook
+    unseen: Outlook | None
+
+    @property
+    def advice(self) -> str:
+        if self.main.grade == "no skill":
+            return "Do not rely on it."
+        rough = self.main.grade == "weak"
+        if self.unseen is None:
+            return f"{'A rough guide' if rough else 'Use it'} for material like that in training."
+        if self.unseen.grade == "no skill":
+            return f"{'A rough guide' if rough else 'Use it'} for known feedstocks only."
+        if rough:
+            return "A rough guide only."
+        if self.unseen.grade == "weak":
+            return "Use it for known feedstocks; a rough guide for others."
+        return "Use it for known and unseen feedstocks."
+
+
+def verdicts(model: "Predictor") -> Sequence[Verdict]:
+    found = []
+    for column in model.targets:
+        scores = scores_of(model, column.name)
+        unseen = Outlook(scores["groups"]) if "groups" in scores else None
+        found.append(Verdict(column, Outlook(next(iter(scores.values()))), unseen))
+    return found

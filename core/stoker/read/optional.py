@@ -13,5 +13,6 @@ def require(module: str, extra: str = "") -> ModuleType:
     except ImportError as error:
         target = f".[{extra}]" if extra else "."
         raise StokerError(
-            f'This needs {module}, which could not be imported ({error}). In Stoker\'s folder, run: pip install "{target}"'
+            f"This needs {module}, which could not be imported ({error}). "
+            f'In Stoker\'s folder, run: pip install "{target}"'
         ) from error

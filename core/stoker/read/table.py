@@ -1,13 +1,30 @@
 """A table as it was read, before any column is given a meaning."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from stoker.match.dataset import Finding
+from stoker.read.columns import labels, scan_column, settle
 from stoker.runtime.parts import Array
+
+ID_HEADER = re.compile(
+    r"(?<![a-z])(?:samples?|specimen|id|name|code|label|no|nr|number|batch|lot|run|probe)(?![a-z])|(?:sample|lab)(?:id|no|name)",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Typed:
+    """A column as it was given, for as many rows as the table first had."""
+
+    rows: Array
+    cells: pa.Array | pd.Series
 
 
 @dataclass(frozen=True)
@@ -35,36 +52,105 @@ class Table:
     """By header and sample, the laboratory's repeated values, whose mean is in `frame`."""
     sample: str | None = None
     """The header by which laboratory values were joined to spectra."""
+    typed: Mapping[str, Typed] = field(default_factory=dict, repr=False)
+    """The cells behind the columns that were converted."""
+    mark: str = ""
+    """The file's `usual_mark`."""
 
     def text(self, header: str) -> Array:
         """The cells as they were typed, `007` included, without outer spaces; empty for a gap."""
-        return (
-            self.frame[header]
-            .map(lambda c: "" if pd.isna(c) else f"{c:.15g}" if isinstance(c, float) else str(c))
-            .to_numpy(object)
-        )
+        return self._labels(header).fill_null("").to_numpy(zero_copy_only=False)
 
     def original(self, header: str) -> pd.Series:
         """The column to copy into an output: numbers where that loses nothing, and otherwise text as typed."""
-        return self.frame[header]
+        column, given = self.frame[header], self._given(header)
+        if isinstance(given, pd.Series):
+            return given.set_axis(column.index).rename(header)
+        if column.dtype != float:
+            return column if header not in self.typed or column.dtype.kind == "M" else self._as_typed(header)
+        cells = self._labels(header)
+        plain = (
+            r"^-?(?:0|[1-9]\d*)(?:\.\d*[1-9])?$"
+            if ID_HEADER.search(header)
+            else r"^-?(?:0|[1-9]\d*)(?:[.,]\d+)?(?:[eE][-+]\d+)?$"
+        )
+        if pc.all(pc.match_substring_regex(cells, plain)).as_py() is False or self.unreadable.get(header):
+            return self._as_typed(header)
+        whole = column.notna().all() and (column % 1 == 0).all() and column.abs().max() < 2**53
+        return column.astype("int64") if whole else column
 
     def as_numbers(self, header: str) -> "Table":
         """With this column as float64 whatever it holds; its other cells go to `unreadable`."""
-        return replace(self, frame=self.frame.assign(**{header: pd.to_numeric(self.frame[header], errors="coerce")}))
+        if self.frame[header].dtype == float:
+            return self
+        cells = self._labels(header)
+        numbers = settle(scan_column(cells), header, self.rows, self.source, self.mark, may_add_unit=False)
+        return replace(
+            self._with(header, numbers.values, cells),
+            findings=[*self.findings, *numbers.findings],
+            unreadable={**self.unreadable, header: numbers.unreadable} if numbers.unreadable else self.unreadable,
+        )
 
     def holds_dates(self, header: str) -> bool:
         """Whether most cells are dates, as a spreadsheet's own or as text."""
-        return self.frame[header].dtype.kind == "M"
+        from stoker.read.dates import are_dates
+
+        kind = self.frame[header].dtype.kind
+        return kind == "M" or (kind != "f" and are_dates(self.text(header)))
 
     def times(self, header: str) -> Array:
         """A column that `holds_dates` as datetime64[us], NaT for a gap; a `StokerError` if unreadable or ambiguous."""
-        return pd.to_datetime(self.frame[header]).to_numpy("datetime64[us]")
+        from stoker.read.dates import read_times
+
+        if self.frame[header].dtype.kind == "M":
+            return pd.to_datetime(self.frame[header], utc=True).dt.tz_localize(None).to_numpy("datetime64[us]")
+        return read_times(self.text(header), self.rows, self.source, header)
 
     def filled_down(self, header: str) -> "Table":
         """With each gap in this column taking the cell above: for a study named on its block's first row only."""
-        return replace(self, frame=self.frame.assign(**{header: self.frame[header].ffill()}))
+        cells = self._labels(header)
+        above = np.maximum.accumulate(np.arange(len(cells)) * cells.is_valid().to_numpy(zero_copy_only=False))
+        return self._with(header, self.frame[header].array.take(above), cells.take(above))
 
     def take(self, keep: Array) -> "Table":
         """The rows of a mask, or at some positions."""
         positions = np.arange(len(self.rows))[keep]
-        return replace(self, frame=self.frame.iloc[positions], rows=self.rows[positions])
+        rows = self.rows[positions]
+        kept = set(rows.tolist()) if self.unreadable else ()
+        unreadable = {
+            header: left
+            for header, cells in self.unreadable.items()
+            if (left := {row: text for row, text in cells.items() if row in kept})
+        }
+        return replace(self, frame=self.frame.iloc[positions], rows=rows, unreadable=unreadable)
+
+    def _given(self, header: str) -> pa.Array | pd.Series:
+        if (typed := self.typed.get(header)) is None:
+            return self.frame[header]
+        return typed.cells if typed.rows is self.rows else typed.cells.take(np.searchsorted(typed.rows, self.rows))
+
+    def _labels(self, header: str) -> pa.Array:
+        given = self._given(header)
+        return labels(as_text(given) if isinstance(given, pd.Series) else given)
+
+    def _as_typed(self, header: str) -> pd.Series:
+        given = self._given(header)
+        return pd.Series(pd.array(pc.utf8_trim_whitespace(given), dtype="str"), self.frame.index, name=header)
+
+    def _with(self, header: str, values: object, cells: pa.Array) -> "Table":
+        order = np.argsort(self.rows)
+        frame = self.frame.copy(deep=False)
+        frame[header] = values
+        return replace(self, frame=frame, typed={**self.typed, header: Typed(self.rows[order], cells.take(order))})
+
+
+def as_text(column: pd.Series) -> pa.Array:
+    """Any column as text, with null for a gap."""
+    if column.dtype.kind in "iuf":
+        cells = pa.array(column, from_pandas=True).cast(pa.string())
+    elif column.dtype == object:
+        spelt = [repr(float(c)).removesuffix(".0") if isinstance(c, float) else str(c) for c in column]
+        cells = pa.array(spelt, pa.string(), mask=column.isna().to_numpy())
+    else:
+        cells = pa.array(column.astype("str"), from_pandas=True).cast(pa.string())
+    return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells

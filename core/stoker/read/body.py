@@ -1,0 +1,163 @@
+"""Telling the rows of data from summaries, repeated headers, legends and notes."""
+
+import re
+import warnings
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import pyarrow.compute as pc
+
+from stoker.match.dataset import Finding
+from stoker.read.cells import EMPTY, FIGURES, NUMBER, TEXT, tidy_name
+from stoker.read.columns import Scan
+from stoker.runtime.parts import Array
+
+_STATISTIC = (
+    r"(?:grand |sub-?|overall |column )?(?:totals?|sum|summe|gesamt|mean|average|avg|mittelwert|moyenne|promedio|"
+    r"m[eé]dia|median|min(?:imum)?|max(?:imum)?|s\.?d|std?\.? ?(?:dev(?:iation)?)?|standard (?:deviation|error)"
+    r"|variance|range|count|rsd|cv|平均值?|合计|合計|总计|最大值|最小值|标准差)\.?(?: values?)?(?: ?\(.*\)| ?± ?sd)? ?:?"
+)
+_SUMMARY_LABEL = rf"(?i)^\s*{_STATISTIC}\s*$"
+_NOTE = re.compile(r"[*†‡`]|# |(?:notes?|sources?|legend|end)\b|\S+ \S+ \S+ \S+ \S|.*[:=] ", re.IGNORECASE)
+_SUMMARIES: Sequence[Callable[..., Array]] = (
+    np.nansum,
+    np.nanmean,
+    lambda values, axis: np.nanstd(values, axis, ddof=1),
+    np.nanmedian,
+    np.nanmin,
+    np.nanmax,
+)
+_ROWS_WORTH_A_SUMMARY = 8
+
+
+class Body:
+    """The rows under the header. `keep` marks the data among them."""
+
+    def __init__(self, scans: Sequence[Scan], rows: Array, header_rows: Sequence[Sequence[str]]) -> None:
+        self.scans, self.rows = scans, rows
+        self.findings: list[Finding] = []
+        kinds = np.array([scan.kinds for scan in scans])
+        self.kinds, self.blank = kinds, ~kinds.any(axis=0)
+        self.keep = ~self.blank
+        self.numeric = np.array([scan.is_numeric for scan in scans]) & (kinds == NUMBER).any(axis=1)
+        if not self.numeric.any():
+            return
+        inside = kinds[self.numeric]
+        self.values = ((inside == NUMBER) | (inside == FIGURES)).sum(axis=0, dtype=np.int32)
+        self.words = (inside == TEXT).sum(axis=0, dtype=np.int32)
+        self.usual = np.median(self.values[self.values > 0])
+        self._drop_headers(header_rows)
+        summaries = self._summaries()
+        self._drop(summaries, "Summary rows, such as a mean or a total, were left out.")
+        self._drop(self._notes(summaries), "Notes or a legend under the data were left out.")
+
+    def _drop(self, cells: Array, message: str, serious: bool = False) -> None:
+        if (cells := cells & self.keep).any():
+            self.findings.append(Finding(message, self.rows[cells].tolist(), serious))
+            self.keep &= ~cells
+
+    def _texts(self, position: int) -> list[str]:
+        return [tidy_name(scan.cells[position].as_py() or "") for scan in self.scans]
+
+    def _drop_headers(self, header_rows: Sequence[Sequence[str]]) -> None:
+        headers = [[tidy_name(text).casefold() for text in row] for row in header_rows]
+        repeats = np.zeros(len(self.rows), dtype=bool)
+        suspects = self.words > self.values
+        for header in headers[-1:]:  # A header of wavelengths is told by its first cell.
+            if header[0] and not self.numeric[0]:
+                suspects |= pc.equal(self.scans[0].cells, header_rows[-1][0]).fill_null(False).to_numpy(False)
+        for position in np.flatnonzero(suspects | (self.words > 0) & (self.kinds[0] == TEXT) & self.numeric[0]):
+            texts = [text.casefold() for text in self._texts(position)]
+            if texts in headers:
+                repeats[position] = True
+            elif self._starts_a_table(position, texts, headers):
+                message = f"Another table starts in row {self.rows[position]}, and was left out. "
+                remedy = "If its rows are data, put them under the first table's headers."
+                self._drop(np.arange(len(self.rows)) >= position, message + remedy, serious=True)
+                break
+        self._drop(repeats, "Rows that repeat the header were left out.")
+
+    def _starts_a_table(self, position: int, texts: list[str], headers: list[list[str]]) -> bool:
+        names = {text for text, numeric in zip(texts, self.numeric, strict=True) if text and numeric}
+        if len(names) < 2 or self.words[position] <= self.values[position] or not self.values[:position].any():
+            return False
+        apart = self.blank[max(position - 2, 0) : position].any()
+        known = any(len(names & set(header)) > len(names) / 2 for header in headers)
+        return bool((apart or known) and (self.values[position + 1 : position + 3] > 1).any())
+
+    def _summaries(self) -> Array:
+        labelled = np.zeros(len(self.rows), dtype=bool)
+        misplaced = labelled.copy()
+        for j, scan in enumerate(self.scans):
+            if (scan.kinds == TEXT).any():
+                found = pc.match_substring_regex(scan.cells, _SUMMARY_LABEL).fill_null(False).to_numpy(False)
+                if found.sum() <= max(8, 0.7 * self.keep.sum()):
+                    labelled |= found
+                    misplaced |= found & self.numeric[j] & ~self.kinds[:j].any(axis=0)
+        labelled &= self.keep
+        data = np.flatnonzero(self.keep & ~labelled & (self.values > self.usual / 2))
+        summaries = misplaced & labelled
+        if len(data) >= _ROWS_WORTH_A_SUMMARY:
+            summaries[data[-1] :] |= labelled[data[-1] :]
+        # Elsewhere "Max" may be a case to predict: it is a summary only if its numbers are.
+        breaks = np.flatnonzero(labelled | self.blank)
+        for position in np.flatnonzero(labelled & ~summaries):
+            above = data[: np.searchsorted(data, position)]
+            if len(above):
+                start = breaks[: np.searchsorted(breaks, above[-1])][-1:].sum()
+                block = above[np.searchsorted(above, start) :]
+                summaries[position] = self._summarises(position, block, _SUMMARIES) or (
+                    above[-1] == data[-1] and self._summarises(position, above, _SUMMARIES)
+                )
+        for count in range(min(len(data) - 3, 5), 0, -1):
+            if all(self._is_bare_summary(position, data[:-count]) for position in data[-count:]):
+                summaries[data[-count:]] = True
+                break
+        return summaries
+
+    def _is_bare_summary(self, position: int, above: Array) -> bool:
+        """A last row of sums or means with no label. A design's centre point is a mean too, but is not set apart."""
+        if (self.kinds[:, position] >= FIGURES).any() or self.values[position] < 2:
+            return False
+        unnamed = (self.kinds[:, position] == EMPTY) & (self.kinds[:, above[-3:]] != EMPTY).all(axis=1)
+        if self.blank[above[-1] : position].any() or (unnamed & ~self.numeric).any() or unnamed[0]:
+            return self._summarises(position, above, _SUMMARIES, share=0.9)
+        last = np.array([scan.point[[position, *above[-3:]]] for scan in self.scans[:40]])
+        return bool((last[:, 0] > last[:, 1:].sum(axis=1) * 0.999).mean() > 0.5) and self._summarises(
+            position, above, _SUMMARIES[:1], share=0.9
+        )
+
+    def _summarises(
+        self, position: int, above: Array, ways: Sequence[Callable[..., Array]], share: float = 0.6
+    ) -> bool:
+        scans = [scan for scan in self.scans[:60] if scan.kinds[position] == NUMBER]
+        if len(above) < 2 or not scans:
+            return False
+        rows = np.append(above, position)
+        values = np.array([np.fmin(scan.point[rows], scan.comma[rows]) for scan in scans])
+        values, claimed = values[:, :-1], values[:, -1]
+        with warnings.catch_warnings(action="ignore"):
+            spread = np.nanmax(values, axis=1) - np.nanmin(values, axis=1)
+            varies = spread > 0
+            # A summary is often rounded, but by less than the values differ.
+            tolerance = np.minimum(0.1 * spread, 0.006 * np.abs(claimed) + 0.005)
+            agree = [(np.abs(way(values, axis=1) - claimed) <= tolerance)[varies] for way in ways]
+        copied = (values == claimed[:, None])[varies].all(axis=0).any()
+        return bool(varies.any() and not copied and max(hits.mean() for hits in agree) >= share)
+
+    def _notes(self, summaries: Array) -> Array:
+        """What follows the last full row of data, unless it may be more data with gaps."""
+        notes = np.zeros(len(self.rows), dtype=bool)
+        full = np.flatnonzero(self.keep & (self.values > self.usual / 2))
+        apart = False
+        for position in range(full[-1] + 1 if len(full) else len(notes), len(notes)):
+            apart = apart or self.blank[position] or summaries[position]
+            if self.keep[position]:
+                alone = np.count_nonzero(self.kinds[:, position]) == 1 and not self.values[position]
+                if apart:
+                    notes[position] = (
+                        self.words[position] or not self.values[position] or summaries[full[-1] : position].any()
+                    )
+                elif alone:
+                    notes[position] = self.words[position] or _NOTE.match("".join(self._texts(position)))
+        return notes

@@ -1,0 +1,67 @@
+"""Giving each column one header of its own."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from stoker.read.cells import tidy_name
+from stoker.read.grid import Grid, column_letters
+from stoker.read.layout import Layout
+
+Parts = tuple[str, ...]
+"""A column's headings from the top, then its own name with its unit. Empty when it has no name."""
+
+BLANK_HEADER = re.compile(r"Column [A-Z]+|Unnamed: \d+")
+
+
+def header_parts(grid: Grid, layout: Layout) -> list[Parts]:
+    width = len(grid.columns)
+    units = [[tidy_name(text) for text in grid.row(position)] for position in layout.units]
+    rows = [[tidy_name(text) for text in grid.row(position)] for position in layout.names]
+    has_merges = any(top in layout.names and right > left for (top, left), (_, right) in grid.merged)
+    starts: set[int] = set()
+    for level, (position, row) in enumerate(zip(layout.names, rows, strict=True)):
+        starts |= {j for j, text in enumerate(row) if text}
+        for (top, left), (bottom, right) in grid.merged:
+            if top <= position <= bottom and left < width:
+                row[left : right + 1] = [row[left]] * len(row[left : right + 1])
+        if not has_merges:
+            # Saved as CSV, a merged heading is its first cell and then blanks.
+            lower = rows[level + 1 :] + units
+            for j in range(1, width):
+                if j not in starts and any(below[j] for below in lower):
+                    row[j] = row[j - 1]
+    parts = []
+    for j in range(width):
+        names = list(dict.fromkeys(row[j] for row in rows if row[j]))
+        unit = " ".join(_bare(row[j]) for row in units if row[j] not in names).strip()
+        if names and unit not in ("", "-", "–", "—") and not re.fullmatch(r"units?:?", unit, re.IGNORECASE):
+            names[-1] += f" ({unit})"
+        parts.append(tuple(names))
+    return parts
+
+
+def _bare(unit: str) -> str:
+    return unit[1:-1].strip() if re.fullmatch(r"[(\[][^()\[\]]*[)\]]", unit) else unit
+
+
+def unique_headers(parts: Sequence[Parts], positions: Sequence[int]) -> tuple[list[str], dict[str, Parts]]:
+    """The headers of the columns at these positions in the sheet, and `Table.headings`."""
+    own = [names[-1] if names else f"Column {column_letters(j)}" for names, j in zip(parts, positions, strict=True)]
+    counts = Counter(name.casefold() for name in own)
+    wanted = [
+        " / ".join(names[-2:]) if names and counts[name.casefold()] > 1 else name
+        for name, names in zip(own, parts, strict=True)
+    ]
+    taken, seen = set(wanted), Counter[str]()
+    headers, headings = [], {}
+    for name, names in zip(wanted, parts, strict=True):
+        header = name
+        seen[name] += 1
+        if seen[name] > 1:
+            while (header := f"{name} #{seen[name]}") in taken:
+                seen[name] += 1
+        headers.append(header)
+        if len(names) > 1 or (names and counts[names[-1].casefold()] > 1):
+            headings[header] = names
+    return headers, headings

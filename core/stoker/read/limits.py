@@ -1,0 +1,19 @@
+"""How much Stoker reads. Each limit is far above a laboratory's use, and is checked before the work that it bounds."""
+
+from stoker.runtime import StokerError
+
+MOST = {"MB": 500, "rows": 2_000_000, "columns": 20_000, "cells": 50_000_000, "files": 20_000}
+
+
+def check_limit(source: str, count: float, what: str) -> None:
+    if count > MOST[what]:
+        raise StokerError(
+            f"{source} holds {count:,.0f} {what}, and Stoker reads at most {MOST[what]:,}. "
+            "Split it, or delete what is not data."
+        )
+
+
+def check_shape(source: str, rows: int, columns: int) -> None:
+    check_limit(source, rows, "rows")
+    check_limit(source, columns, "columns")
+    check_limit(source, rows * columns, "cells")

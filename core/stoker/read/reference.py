@@ -1,0 +1,185 @@
+"""Joining a laboratory's values to spectra by sample, and never by position."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from stoker.match.dataset import Finding
+from stoker.read.headers import BLANK_HEADER
+from stoker.read.table import ID_HEADER, Table
+from stoker.runtime import StokerError
+from stoker.runtime.parts import Array
+
+
+def join_reference(scans: Table, reference: Table, sample: str | None) -> Table:
+    """`scans` with the reference's columns; a sample's repeated values are averaged, and kept in `duplicates`."""
+    left, right = _id_columns(scans, reference, sample)
+    given, known = scans.text(left), reference.text(right)
+    matches = _match(given, known)
+    ids = np.array([matches.get(text, text) for text in given], dtype=object)
+    header = right if BLANK_HEADER.fullmatch(left) or (sample and _named(reference, sample)) else left
+    header = "sample" if BLANK_HEADER.fullmatch(header) else header
+    findings = [*scans.findings, *(_elsewhere(finding, reference.source) for finding in reference.findings)]
+    findings += _join_findings(scans, reference, given, known, matches)
+
+    values = reference.frame.drop(columns=right)
+    by_sample = values.groupby(known, sort=False)
+    numeric = values.select_dtypes(float).columns
+    joined = by_sample.first().assign(**by_sample[numeric].mean()).drop(index="", errors="ignore")
+    joined = joined.reindex([matches.get(text) for text in given]).set_axis(scans.frame.index)
+    duplicates = {}
+    for name in numeric:
+        repeated = values[name].notna() & (by_sample[name].transform("count") > 1) & np.isin(known, ids[ids != ""])
+        if repeated.any():
+            duplicates[name] = values[name][repeated].groupby(known[repeated], sort=False).agg(list).to_dict()
+    if duplicates:
+        count = len({text for samples in duplicates.values() for text in samples})
+        findings.append(Finding(f"{count} samples have repeated values in {reference.source}, which were averaged."))
+    for name, cells in reference.unreadable.items():
+        if name != right:
+            shown = ", ".join(f"{text!r} in row {row}" for row, text in list(cells.items())[:5])
+            findings.append(
+                Finding(
+                    f"In {reference.source}, {name!r} has cells that are not numbers, and were read as gaps: {shown}."
+                )
+            )
+
+    frame = scans.frame.rename(columns={left: header}) if header == left or header not in scans.frame else scans.frame
+    frame = frame.assign(**{header: pd.array(ids, dtype="str")})
+    frame[header] = frame[header].replace("", None)
+    joined = joined.drop(columns=header, errors="ignore")
+    if shared := [name for name in joined if name in frame]:
+        findings.append(
+            Finding(f"Both files have {', '.join(map(repr, shared))}; the values of {reference.source} were used.")
+        )
+    replaced = {left, header, *joined}
+    typed = {name: cells for name, cells in scans.typed.items() if name not in replaced}
+    return replace(
+        scans,
+        frame=pd.concat([frame.drop(columns=shared), joined], axis=1),
+        findings=findings,
+        unreadable={name: cells for name, cells in scans.unreadable.items() if name not in replaced},
+        headings={**scans.headings, **reference.headings},
+        duplicates=duplicates,
+        sample=header,
+        typed=typed,
+    )
+
+
+def _id_columns(scans: Table, reference: Table, sample: str | None) -> tuple[str, str]:
+    """The pair of columns that name the samples: those that `sample` names, or else the pair whose ids agree."""
+    named = [_named(table, sample) if sample else [] for table in (scans, reference)]
+    if sample and not any(named):
+        raise StokerError(
+            f"Neither {scans.source} nor {reference.source} has a column {sample!r}. Give --sample one of: "
+            f"{', '.join(map(repr, dict.fromkeys([*scans.frame.columns[:8], *reference.frame.columns[:8]])))}."
+        )
+    lefts, rights = (found or _likely_ids(table) for found, table in zip(named, (scans, reference), strict=True))
+    for headers, table in ((lefts, scans), (rights, reference)):
+        if not headers:
+            raise StokerError(
+                f"{table.source} has no column that names the samples, and laboratory values are never joined by "
+                f"position. Give both files a column {sample or 'sample'!r} with the same names, and use --sample."
+            )
+    joins = {}
+    for left in lefts:
+        for right in rights:
+            given, known = scans.text(left), reference.text(right)
+            joins[left, right] = _match(given, known)
+    (left, right), *others = sorted(joins, key=lambda pair: -len(joins[pair]))
+    if not joins[left, right]:
+        raise StokerError(
+            f"No sample in {scans.source} ({left!r}: {_some(scans.text(left))}) is in {reference.source} "
+            f"({right!r}: {_some(reference.text(right))}). Use the same names in both, and give --sample."
+        )
+    for rival in others[:1]:
+        if rival[0] != left and rival[1] != right and len(joins[rival]) > len(joins[left, right]) / 2:
+            raise StokerError(
+                f"{scans.source} and {reference.source} could be joined by {right!r} or by {rival[1]!r}. "
+                f"Choose with --sample."
+            )
+    return left, right
+
+
+def _named(table: Table, name: str) -> list[str]:
+    headers = table.frame.columns
+    return (
+        [name]
+        if name in headers
+        else [header for header in headers if header.casefold() == name.strip().casefold()][:1]
+    )
+
+
+def _likely_ids(table: Table) -> list[str]:
+    """A column that only counts the rows is no id unless its header says "sample"."""
+    headers = []
+    for position, header in enumerate(table.frame.columns[:20]):
+        column = table.frame[header]
+        if column.dtype != float:
+            headers.append(header)
+        elif (position == 0 and BLANK_HEADER.fullmatch(header)) or ID_HEADER.search(header):
+            counts = column.iloc[0] in (0, 1) and (np.diff(column) == np.diff(table.rows)).all()
+            if not counts or re.search("sample|specimen|id", header, re.IGNORECASE):
+                headers.append(header)
+    return [header for header in headers if header != "file" or "sample" not in headers]
+
+
+def _match(given: Array, known: Array) -> dict[str, str]:
+    """The reference's id for each of the scans' ids that has one."""
+    texts, exact = set(given) - {""}, set(known) - {""}
+    loose: dict[str, list[str]] = {}
+    for text in exact:
+        loose.setdefault(_loosely(text), []).append(text)
+
+    def find(text: str) -> str | None:
+        alike = [text] if text in exact else loose.get(_loosely(text), [])
+        # "007" is not "7" if the scans have a "7" too.
+        return alike[0] if len(alike) == 1 and (alike[0] == text or alike[0] not in texts) else None
+
+    matches = {text: found for text in texts if (found := find(text))}
+    if matches:
+        return matches
+    # Files are named after their sample, and then a replicate or a date: "S12_2".
+    for text in texts:
+        starts = [text[: cut.start()] for cut in re.finditer(r"[-_ (]|\.(?=\D)|(?<=\D\d)\.|(?<=\D\d\d)\.", text)]
+        if found := next(filter(None, map(find, reversed(starts))), None):
+            matches[text] = found
+    return matches
+
+
+def _loosely(text: str) -> str:
+    """Without what a spreadsheet or a typist changes: case, leading zeros, and `.0`."""
+    return re.sub(r"^0+(?=\d+$)", "", re.sub(r"^(\d+)\.0$", r"\1", " ".join(text.casefold().split())))
+
+
+def _join_findings(
+    scans: Table, reference: Table, given: Array, known: Array, matches: dict[str, str]
+) -> list[Finding]:
+    findings = []
+    if (altered := np.array([matches.get(text, text) != text for text in given])).any():
+        first = given[altered][0]
+        message = f"Some samples are spelt otherwise in {reference.source}: {first!r} was joined to {matches[first]!r}."
+        findings.append(Finding(message, scans.rows[altered].tolist()))
+    if (alone := np.array([text not in matches for text in given])).any():
+        message = f"Some scans have no row in {reference.source}: {_some(given[alone])}."
+        findings.append(Finding(message, scans.rows[alone].tolist(), serious=bool(alone.mean() > 0.2)))
+    joined = set(matches.values())
+    if unscanned := [text for text in known if text not in joined]:
+        findings.append(Finding(f"Some rows of {reference.source} have no scan: {_some(unscanned)}."))
+    return findings
+
+
+def _elsewhere(finding: Finding, source: str) -> Finding:
+    """A finding's rows are those of the spectra, so the reference's go in the text."""
+    rows = f" (rows {', '.join(map(str, finding.rows[:8]))})" if finding.rows else ""
+    message = finding.message.replace("--sheet chooses", f"{source}#SHEET chooses")
+    return Finding(f"{source}{rows}: {message}", serious=finding.serious)
+
+
+def _some(ids: Sequence[str] | Array) -> str:
+    distinct = list(dict.fromkeys(ids))
+    shown = ", ".join(repr(text) if text else "no name" for text in distinct[:4])
+    return shown + (f" and {len(distinct) - 4} more" if len(distinct) > 4 else "")

@@ -1,0 +1,177 @@
+"""Spectra that do not come as one row a scan, and the wide table that they become."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from stoker.match.dataset import Finding
+from stoker.read.choosing import choose
+from stoker.read.headers import BLANK_HEADER
+from stoker.read.sheets import table_of_frame
+from stoker.read.table import ID_HEADER, Table
+from stoker.runtime import StokerError
+from stoker.runtime.axes import parse_axis
+from stoker.runtime.parts import Array
+
+SHORTEST_NM = 150
+"""An axis that starts below this counts bands, and names no wavelengths."""
+_FEWEST_BANDS = 8
+_AXIS_HEADER = re.compile(
+    r"wave|lambda|λ|(?<![a-z])(?:nm|[µμu]m|cm|wl|wn|microns?)(?![a-z])|wellen|longueur|波长|波長", re.I
+)
+_SIGNALS = {
+    "absorbance": r"abs(?:orbance)?|log ?\(?1/[rt]\)?|a",
+    "reflectance": r"refl(?:ectance)?|% ?r|r ?%?",
+    "transmittance": r"trans(?:mittance|mission)?|% ?t|t ?%?",
+    "": r"(?:\w+ )?(?:signal|intensity|counts)|values?|y",
+}
+
+
+@dataclass(frozen=True)
+class Scans:
+    """One file's spectra."""
+
+    axis: Array
+    """Ascending, in nm."""
+    x: Array
+    samples: Sequence[str] = ()
+    """Empty when the file does not name its spectra."""
+    signal: str = ""
+    others: Mapping[str, Any] = field(default_factory=dict)
+    """More columns, such as laboratory values."""
+    findings: Sequence[Finding] = ()
+
+    @classmethod
+    def on(cls, bands: Sequence[Any], unit: str, x: Array, source: str, **more: Any) -> "Scans":
+        """From an instrument's own axis, in any order. `unit` is any text that names its unit, or empty."""
+        found = parse_axis([f"{band:.10g} {unit}".strip() for band in bands])
+        if found is None or x.shape[1] != len(bands):
+            raise StokerError(
+                f"{source} has no axis of wavelengths that fits its spectra. Export them as CSV, in nm or cm-1."
+            )
+        return cls(found[1], x[:, found[0]].astype(float), **more)
+
+    def table(self, source: str) -> Table:
+        samples, findings = self.samples, list(self.findings)
+        if not len(samples) and len(self.x) == 1:
+            samples = [PurePath(source).stem]
+        elif not len(samples):
+            samples = [str(number + 1) for number in range(len(self.x))]
+            findings.append(Finding(f"{source} does not name its spectra, so they are samples 1 to {len(samples)}."))
+        unit = " nm" if self.axis[0] >= SHORTEST_NM else ""
+        bands = pd.DataFrame(self.x, columns=[f"{self.signal} {band:.10g}{unit}".strip() for band in self.axis])
+        rest = table_of_frame(pd.DataFrame({"sample": samples, **self.others}), source)
+        return replace(rest, frame=pd.concat([rest.frame, bands], axis=1), findings=[*findings, *rest.findings])
+
+
+def signal_named(name: str) -> str | None:
+    """The signal that a name such as `Absorbance (AU)` gives: empty for a raw one, None for any other name."""
+    bare = re.sub(r"\s*[(\[][^()\[\]]*[)\]]$", "", name.strip().lower())
+    return next(
+        (s for s, words in _SIGNALS.items() if re.fullmatch(words, bare) or re.fullmatch(words, name.lower())), None
+    )
+
+
+def bands_of(table: Table) -> tuple[Array, Array] | None:
+    """`parse_axis` of the headers, which refuses a band that is there twice."""
+    try:
+        return parse_axis(table.headings.get(header, [header])[-1] for header in table.frame.columns.tolist())
+    except StokerError as error:
+        raise StokerError(f"{table.source}: {error}") from error
+
+
+def transposed(table: Table, block: str | None = None) -> Scans | None:
+    """The spectra of a table that has one row a band; None for any other table."""
+    if len(table.rows) < _FEWEST_BANDS:
+        return None
+    headers = table.frame.columns.tolist()
+    for header in [header for header in headers[:2] if _AXIS_HEADER.search(header)] or headers[:1]:
+        if (found := _axis_down(table, header)) and _runs_down(table, header):
+            break
+    else:
+        return None
+    positions, axis = found
+    columns = [
+        other
+        for other in headers[headers.index(header) + 1 :]
+        if table.frame[other].dtype == float and not table.frame[other].equals(table.frame[header])
+    ]
+    if not columns:
+        return None
+    names = {column: table.headings.get(column, [column]) for column in columns}
+    signals = {column: signal_named(names[column][-1]) for column in columns}
+    findings, signal, samples = list(table.findings), "", [names[column][-1] for column in columns]
+    if len(columns) == 1 and BLANK_HEADER.fullmatch(columns[0]):
+        samples = []
+    elif len(set(samples)) == 1 and len(columns) > 1 and signals[columns[0]] is not None:
+        signal, samples = signals[columns[0]] or "", [names[column][0] for column in columns if len(names[column]) > 1]
+    elif sum(value is not None for value in signals.values()) > len(columns) / 2:
+        ranked = sorted(columns, key=lambda column: [*_SIGNALS, None].index(signals[column]))
+        columns, samples = [choose(ranked, block, table.source, "signal", findings)], []
+        signal = signals[columns[0]] or ""
+    labels = table.text(header)
+    others = {
+        labels[position]: [table.text(column)[position] for column in columns]
+        for position in np.setdiff1d(np.arange(len(labels)), positions)[:50]
+        if labels[position] and not labels[position][0].isdigit()
+    }
+    if len(columns) > 1:
+        findings.append(Finding(f"Each column of {table.source} is a scan. Rows are counted as scans, from 1."))
+    x = table.frame[columns].to_numpy(float)[positions].T
+    return Scans(axis, x, samples if len(samples) == len(columns) else [], signal, others, findings)
+
+
+def _axis_down(table: Table, header: str) -> tuple[Array, Array] | None:
+    column = table.frame[header]
+    if column.dtype == float:
+        steps = np.sign(np.diff(column.dropna()))
+        if abs(steps.sum()) < len(steps) and not _AXIS_HEADER.search(header):
+            return None
+        unit = next(
+            (
+                unit
+                for unit, words in (("cm-1", r"cm|wavenumber"), ("µm", r"[µμ]m|\bum|micro"), ("nm", "nm"))
+                if re.search(words, header.lower())
+            ),
+            "",
+        )
+        texts = [f"{value:.10g} {unit}" for value in column]
+    else:
+        texts = list(table.text(header))
+    try:
+        found = parse_axis(texts)
+    except StokerError as error:
+        if _AXIS_HEADER.search(header):
+            raise StokerError(f"{table.source}: {str(error).replace('columns', 'rows')}") from error
+        return None
+    return (
+        found if found and found[1][0] >= SHORTEST_NM and len(found[1]) >= max(_FEWEST_BANDS, len(texts) / 2) else None
+    )
+
+
+def _runs_down(table: Table, header: str) -> bool:
+    """Whether a first column that could hold wavelengths does, where samples may be numbered like them."""
+    if _AXIS_HEADER.search(header):
+        return True
+    if ID_HEADER.search(header):
+        return False
+    try:
+        across = bands_of(table)
+    except StokerError:
+        return True
+    if across is None or len(across[0]) < 3:
+        return True
+    # Neighbouring bands are far more alike than neighbouring samples.
+    x = table.frame.iloc[:, across[0]].select_dtypes(float).to_numpy()
+    down, along = (np.nanmedian(np.abs(np.diff(x, 2, axis=axis))) for axis in (0, 1))
+    if across[1][0] >= SHORTEST_NM and along / 2 <= down <= along * 2:
+        raise StokerError(
+            f"In {table.source}, both the header and the first column could hold the wavelengths. "
+            "Head the first column 'sample' or 'wavelength'."
+        )
+    return bool(down < along * 2)

@@ -1,0 +1,101 @@
+"""Writing files for a user: never half of one, and with their text kept as text."""
+
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from stoker.runtime import StokerError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_SEPARATORS = {"": ",", ".csv": ",", ".txt": ",", ".tsv": "\t"}
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Yield a path beside `path`, with the same suffix, and move it into place if the block succeeds."""
+    given = Path(path)
+    try:
+        if given.is_dir():
+            raise StokerError(f"{path} is a folder. Name a file to write.")
+        if given.exists() and not given.is_file():  # A pipe or a device is written to, not replaced.
+            yield given
+            return
+        target = given.resolve()
+        if target.exists() and not os.access(target, os.W_OK):
+            raise PermissionError(0, "it is read-only")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        temporary = target.with_name(f".{os.urandom(4).hex()}{given.suffix}")
+        try:
+            yield temporary
+            with suppress(OSError):
+                shutil.copymode(target, temporary)
+            temporary.replace(target)
+        finally:
+            with suppress(OSError):
+                temporary.unlink()
+    except OSError as error:
+        remedy = "Close it in other programs, or choose" if isinstance(error, PermissionError) else "Choose"
+        raise StokerError(f"Could not write {path}: {error.strerror or error}. {remedy} another place.") from error
+
+
+def refuse_overwrite(output: str | os.PathLike[str] | None, *inputs: object) -> None:
+    """Refuse an output that is one of the command's own inputs, or a file in one that is a folder.
+
+    Inputs that are not paths are passed over.
+    """
+    if output is None or not os.path.isfile(output):  # noqa: PTH113 (this one never raises)
+        return
+    for given in inputs:
+        if isinstance(given, str | os.PathLike):
+            for name in (given, str(given).rpartition("#")[0] or given):
+                with suppress(OSError, ValueError):
+                    if Path(output).samefile(name) or Path(output).resolve().parent.samefile(name):
+                        raise StokerError(
+                            f"{output} is also an input, and would be overwritten. Name another output file."
+                        )
+
+
+def check_table_path(path: str | os.PathLike[str] | None) -> None:
+    """Refuse a kind of file that `write_table` does not write, before the work that would fill it."""
+    if (suffix := Path(path or "").suffix.lower()) not in (*_SEPARATORS, ".xlsx", ".parquet"):
+        raise StokerError(
+            f"Stoker does not write {suffix} tables. End the name of {path} in .csv, .tsv, .xlsx or .parquet."
+        )
+
+
+def write_table(frame: "pd.DataFrame", path: str | os.PathLike[str] | None = None) -> None:
+    """Write CSV, TSV, xlsx or Parquet by the path's suffix, or CSV to standard output. The index is not written."""
+    from stoker.write.spelling import delimited_bytes, xlsx_bytes
+
+    check_table_path(path)
+    if path is None or str(path) == "-":
+        _print(delimited_bytes(frame, ","))
+        return
+    suffix = Path(path).suffix.lower()
+    with replacing(path) as temporary:
+        if suffix == ".parquet":
+            frame.astype(dict.fromkeys(frame.columns[frame.dtypes == "object"], "str")).to_parquet(
+                temporary, index=False
+            )
+        elif suffix == ".xlsx":
+            temporary.write_bytes(xlsx_bytes(frame))
+        else:
+            data = delimited_bytes(frame, _SEPARATORS[suffix])
+            # Without the mark, Excel takes UTF-8 for the local code page.
+            temporary.write_bytes(data if data.isascii() else b"\xef\xbb\xbf" + data)
+
+
+def _print(data: bytes) -> None:
+    """As UTF-8, whatever the console's encoding."""
+    sys.stdout.flush()
+    if hasattr(sys.stdout, "buffer"):
+        sys.stdout.buffer.write(data)
+    else:
+        sys.stdout.write(data.decode())
+    sys.stdout.flush()

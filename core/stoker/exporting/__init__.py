@@ -7,9 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
+from stoker.decide.typical import typical_row
 from stoker.exporting.algebra import band_name
 from stoker.exporting.equations import Equations
-from stoker.model import Model, load
+from stoker.model import Model, as_model
 from stoker.read.optional import require
 from stoker.runtime import StokerError
 from stoker.runtime.parts import Array
@@ -54,7 +55,7 @@ def export(
     format = _format(path, format)
     if digits is not None and (format not in ("text", "latex") or not 1 <= digits <= 17):
         raise StokerError("--digits takes 1 to 17, and applies to text and LaTeX equations only.")
-    model = model if isinstance(model, Model) else load(model)
+    model = as_model(model)
     refuse_overwrite(path, model.reference)
     names = [model.targets[t].name for t in chosen_targets(model, targets)]
     check = _Check(model, complete=format in ("text", "latex"))
@@ -127,7 +128,7 @@ class _Check:
         self._complete = complete
 
     def example(self) -> dict[str, Array]:
-        row = int(np.isnan(self.x).sum(axis=1).argmin())
+        row = typical_row(self.x[: len(self.x) // 2])
         return {name: values[row : row + 1] for name, values in self.inputs.items()}
 
     def difference(self, values: Mapping[str, Array]) -> float:

@@ -159,8 +159,9 @@ def _similarity(g: Graph, x: Tensor, support: Array, shape: str) -> Tensor:
     squares = node("Max", node("Add", squares, (support**2).sum(axis=1)), 0.0)
     if shape == "rbf":
         return node("Exp", node("Neg", squares))
-    distances = node("Sqrt", squares)
-    return node("Mul", node("Add", distances, 1.0), node("Exp", node("Neg", distances)))
+    slope, floor = forms.MATERN[shape]
+    distances = node("Sqrt", node("Add", squares, floor))
+    return node("Mul", node("Add", node("Mul", distances, slope), 1.0), node("Exp", node("Neg", distances)))
 
 
 def _affine(g: Graph, x: Tensor, matrix: Array, intercept: Array) -> Tensor:

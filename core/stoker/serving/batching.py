@@ -24,7 +24,7 @@ class Job:
 
 
 class Batcher:
-    """Requests that arrive while one batch is being predicted, in a thread, make up the next. None waits for company."""
+    """Requests that arrive while a thread predicts one batch make up the next. None waits for company."""
 
     def __init__(self) -> None:
         self._waiting: list[tuple[Job, asyncio.Future[Columns]]] = []

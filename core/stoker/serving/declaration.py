@@ -4,9 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from stoker.blend.advice import beats_mean
+from stoker.decide.typical import typical_row
 from stoker.runtime import Column, Predictor
 from stoker.serving.bodies import MAX_ROWS
 from stoker.serving.sources import Served
+from stoker.upkeep.samples import training_rows
 
 _TARGET_FACTS = ("name", "unit", "basis", "bounds", "span")
 _INPUT_FACTS = (*_TARGET_FACTS, "header", "role", "required", "categories")
@@ -23,7 +26,8 @@ def declare(served: Served, body_bytes: int) -> dict[str, Any]:
         "spectrum": model.spectrum and {"wavelengths": model.spectrum.axis, "signal": model.spectrum.signal},
         "group": group_field(model),
         "targets": [{fact: getattr(column, fact) for fact in _TARGET_FACTS} for column in model.targets],
-        "scores": model.record.get("scores", []),
+        "source": model.record["provenance"]["source"],
+        "scores": [{**score, "beats_mean": beats_mean(score)} for score in model.record["scores"]],
         "example": example(model),
         "feedstocks": _feedstocks(model),
         "limits": {"body_bytes": body_bytes, "rows": MAX_ROWS},
@@ -41,10 +45,8 @@ def band_fields(model: Predictor) -> list[str]:
 
 def example(model: Predictor) -> dict[str, Any]:
     """Of the rows that the model was last scored on, the most typical of those with the fewest gaps."""
-    x = model.evidence.x[model.record.get("adjustment", {}).get("training_rows", 0) :]
-    cells = np.ma.masked_invalid(x)
-    distance = np.abs((cells - np.ma.median(cells, axis=0)) / cells.std(axis=0)).filled(0.0).sum(axis=1)
-    row = x[np.lexsort((distance, np.isnan(x).sum(axis=1)))[0]]
+    x = model.evidence.x[training_rows(model) if "adjustment" in model.record else 0 :]
+    row = x[typical_row(x)]
     if model.spectrum:
         return dict(zip(band_fields(model), row.tolist(), strict=True))
     return {column.name: _cell(column, value) for column, value in zip(model.inputs, row, strict=True)}

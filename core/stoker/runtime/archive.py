@@ -4,9 +4,9 @@ import hashlib
 import io
 import json
 import os
-import uuid
 import zipfile
-import zlib
+from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -25,14 +25,15 @@ def write_archive(part: Part, path: str | os.PathLike[str]) -> None:
     contents = {"model.json": json.dumps(encode(part, arrays), allow_nan=False).encode()}
     for position, array in enumerate(arrays):
         buffer = io.BytesIO()
-        np.save(buffer, array, allow_pickle=False)
+        np.lib.format.write_array(buffer, array, version=(1, 0), allow_pickle=False)
         contents[f"arrays/{position}.npy"] = buffer.getvalue()
     checksums = {name: hashlib.sha256(data).hexdigest() for name, data in contents.items()}
     manifest = json.dumps({"format": FORMAT_VERSION, "sha256": checksums}, indent=1).encode()
 
     path = Path(path)
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    partial = path.parent / f".{os.urandom(8).hex()}.partial"
     try:
+        path.parent.mkdir(parents=True, exist_ok=True)
         with partial.open("wb") as file:
             with zipfile.ZipFile(file, "w") as archive:
                 for name, data in ({"manifest.json": manifest} | contents).items():
@@ -43,7 +44,8 @@ def write_archive(part: Part, path: str | os.PathLike[str]) -> None:
     except OSError as error:
         raise StokerError(f"Cannot write {path}: {error.strerror}. Check the folder and its free space.") from error
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):
+            partial.unlink()
 
 
 def read_archive(path: str | os.PathLike[str]) -> Any:
@@ -52,22 +54,13 @@ def read_archive(path: str | os.PathLike[str]) -> Any:
         with zipfile.ZipFile(path) as archive:
             contents = _verified_contents(archive)
         names = (f"arrays/{position}.npy" for position in range(len(contents) - 1))
-        arrays = [np.load(io.BytesIO(contents[name]), allow_pickle=False) for name in names]
+        arrays = [_array(contents[name]) for name in names]
         return decode(json.loads(contents["model.json"]), arrays)
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
         raise StokerError(f"Cannot open the model file {path}: {error.strerror}. Check the path.") from error
     except StokerError as error:
         raise StokerError(f"Cannot load {path}: {error}") from error
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        OSError,
-        LookupError,
-        RuntimeError,
-        TypeError,
-        ValueError,
-    ) as error:
+    except Exception as error:  # Zip, its codecs, JSON and NumPy each fail in ways of their own.
         raise StokerError(f"{path} is damaged or is not a Stoker model ({error}). Pull or copy it again.") from error
 
 
@@ -84,3 +77,15 @@ def _verified_contents(archive: zipfile.ZipFile) -> dict[str, bytes]:
         if hashlib.sha256(data).hexdigest() != manifest["sha256"][name]:
             raise ValueError(f"the checksum of {name} is wrong")
     return contents
+
+
+def _array(data: bytes) -> Array:
+    """As `np.load`, but quicker on hundreds of small arrays. `frombuffer` cannot make Python objects."""
+    start = 10 + int.from_bytes(data[8:10], "little")
+    shape, fortran, dtype = _header(data[8:start])
+    return np.frombuffer(data, dtype, offset=start).copy().reshape(shape, order="F" if fortran else "C")
+
+
+@lru_cache(maxsize=1024)
+def _header(data: bytes) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
+    return np.lib.format.read_array_header_1_0(io.BytesIO(data))

@@ -17,7 +17,18 @@ from stoker.upkeep.claims import judge
 from stoker.upkeep.drift import moved_inputs
 from stoker.upkeep.samples import codes, find_rows, find_samples, row_keys
 
-_TARGET_COLUMNS = ["target", "unit", "basis", "n", "bias", "rmse", "claimed_rmse", "coverage", "claimed_coverage", "alarm"]
+_TARGET_COLUMNS = [
+    "target",
+    "unit",
+    "basis",
+    "n",
+    "bias",
+    "rmse",
+    "claimed_rmse",
+    "coverage",
+    "claimed_coverage",
+    "alarm",
+]
 _MOST_REASONS = 8
 _OWN_VALUE = re.compile(r" -?[\d.]+(e[-+]?\d+)?(?= is )|(?<= is) [\d.e+]+ times(?= its limit)")
 
@@ -68,7 +79,7 @@ def monitor(
     if outside.mean() > max_outside:
         moved = ", ".join(record["input"] for record in inputs if record["moved"])
         alarms.append(
-            f"{outside.sum()} of {len(outside)} rows are out of the model's domain, over the limit of {max_outside:.0%}."
+            f"{outside.sum()} of {len(outside)} rows are out of the domain, over the limit of {max_outside:.0%}."
             + (f" Moved: {moved}." if moved else "")
         )
     targets = _judge_targets(model, reading, predicted, alarms, notes)

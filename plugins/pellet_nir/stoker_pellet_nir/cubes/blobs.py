@@ -1,0 +1,168 @@
+"""Following connected regions from line to line, and their shapes once they have passed."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from stoker.runtime.parts import Array
+
+LONGEST = 2000
+"""Lines after which a region is cut off, so that an unbroken bed of pellets holds no more memory than that."""
+_NECK = 0.7
+_LEAST_RADIUS = 2.5
+
+
+class Blob:
+    """A region: its runs as (line, start, stop), and sums over its pixels."""
+
+    __slots__ = ("cut", "first", "merged", "runs", "sums")
+
+    def __init__(self, first: int) -> None:
+        self.first, self.cut = first, False
+        self.runs: list[tuple[int, int, int]] = []
+        self.sums: Any = 0.0
+        self.merged: Blob | None = None
+
+    def root(self) -> "Blob":
+        """The region that this one has become part of."""
+        blob = self
+        while blob.merged is not None:
+            blob = blob.merged
+        return blob
+
+    def join(self, other: "Blob") -> "Blob":
+        if other is self:
+            return self
+        large, small = (self, other) if len(self.runs) >= len(other.runs) else (other, self)
+        large.runs += small.runs
+        large.first, large.sums = min(large.first, small.first), large.sums + small.sums
+        small.merged, small.runs = large, []
+        return large
+
+    def area(self) -> int:
+        return sum(stop - start for _, start, stop in self.runs)
+
+    def picture(self) -> tuple[Array, int, int]:
+        """Its mask with a margin of one pixel, and the line and column of that mask's corner."""
+        lines, starts, stops = zip(*self.runs, strict=True)
+        top, left = min(lines) - 1, min(starts) - 1
+        mask = np.zeros((max(lines) + 2 - top, max(stops) + 1 - left), dtype=bool)
+        for line, start, stop in self.runs:
+            mask[line - top, start - left : stop - left] = True
+        return mask, top, left
+
+
+Run = tuple[Blob, int, int]
+
+
+class Tracker:
+    """Gives each run of foreground pixels its region; pixels that share a side are connected."""
+
+    def __init__(self) -> None:
+        self.open: list[Run] = []
+        self.finished: list[Blob] = []
+
+    def add(self, line: int, edges: Sequence[int]) -> list[Run]:
+        """`edges` are the columns where the line's runs start and stop, in turn."""
+        before = [(blob.root(), start, stop) for blob, start, stop in self.open]
+        for blob, _, _ in before:
+            blob.cut = line - blob.first >= LONGEST
+        runs, passed = [], 0
+        for start, stop in zip(edges[::2], edges[1::2], strict=True):
+            while passed < len(before) and before[passed][2] <= start:
+                passed += 1
+            own, touched = None, passed
+            while touched < len(before) and before[touched][1] < stop:
+                if not (other := before[touched][0].root()).cut:
+                    own = other if own is None else own.join(other)
+                touched += 1
+            own = own or Blob(line)
+            own.runs.append((line, start, stop))
+            runs.append((own, start, stop))
+        going = {blob.root() for blob, _, _ in runs}
+        self.finished += [blob for blob in dict.fromkeys(blob.root() for blob, _, _ in before) if blob not in going]
+        self.open = runs
+        return runs
+
+
+def run_edges(padded: Array) -> list[int]:
+    """Where runs start and stop in a mask that has one false cell added at each end."""
+    return (padded[1:] != padded[:-1]).nonzero()[0].tolist()
+
+
+def geometry(blob: Blob, width: int) -> dict[str, Any]:
+    """The centre, the area, and the sides of the rectangle that has the same second moments."""
+    lines, starts, stops = np.array(blob.runs, dtype=float).T
+    lengths = stops - starts
+    area = lengths.sum()
+    middles = np.array([lines, (starts + stops - 1) / 2])
+    centre = middles @ lengths / area
+    offsets = middles - centre[:, None]
+    (along, both), (_, across) = ((offsets * lengths) @ offsets.T / area).tolist()
+    along, across = along + 1 / 12, across + (lengths**3).sum() / 12 / area
+    middle, swing = (along + across) / 2, ((along - across) ** 2 / 4 + both**2) ** 0.5
+    return {
+        "line": round(float(centre[0]), 1),
+        "column": round(float(centre[1]), 1),
+        "pixels": int(area),
+        "length_px": round(float(12 * (middle + swing)) ** 0.5, 1),
+        "width_px": round(float(12 * (middle - swing)) ** 0.5, 1),
+        "at_edge": bool(blob.cut or blob.first == 0 or starts.min() == 0 or stops.max() == width),
+    }
+
+
+def reshape(blob: Blob, split: bool, trim: int) -> list[Blob]:
+    """The region parted at its necks, each part less `trim` pixels of its rim; the region itself if unchanged."""
+    if not split and not trim:
+        return [blob]
+    mask, top, left = blob.picture()
+    labels = _parted(mask) if split and not _convex(mask) else mask
+    if labels is mask and not trim:
+        return [blob]
+    for _ in range(min(trim, *mask.shape)):
+        labels = np.where(_surrounded(labels), labels, 0)
+    parts: dict[int, Blob] = {}
+    rows, columns = np.nonzero(labels[:, 1:] != labels[:, :-1])
+    starts = np.flatnonzero(labels[rows, columns + 1])
+    for row, start, stop in zip(
+        *(a.tolist() for a in (rows[starts], columns[starts], columns[starts + 1])), strict=True
+    ):
+        part = parts.setdefault(labels[row, start + 1], Blob(top + row))
+        part.runs.append((top + row, left + start + 1, left + stop + 1))
+        part.cut = blob.cut
+    return list(parts.values()) or [Blob(blob.first)]
+
+
+def _surrounded(labels: Array) -> Array:
+    """Where a pixel's four neighbours have its own label."""
+    same, middle = np.zeros(labels.shape, dtype=bool), labels[1:-1, 1:-1]
+    same[1:-1, 1:-1] = (labels[:-2, 1:-1] == middle) & (labels[2:, 1:-1] == middle)
+    same[1:-1, 1:-1] &= (labels[1:-1, :-2] == middle) & (labels[1:-1, 2:] == middle)
+    return same
+
+
+def _convex(mask: Array) -> bool:
+    """Whether the midpoints between places on its rim lie in it or beside it. A lone pellet's do."""
+    surrounded = _surrounded(mask)
+    rows, columns = np.nonzero(mask & ~surrounded)
+    some = slice(None, None, len(rows) // 48 + 1)
+    rows, columns = rows[some], columns[some]
+    return not (surrounded & ~mask)[(rows + rows[:, None]) // 2, (columns + columns[:, None]) // 2].any()
+
+
+def _parted(mask: Array) -> Array:
+    """A watershed on the distance from the rim, between bulges that a neck separates."""
+    from scipy import ndimage
+    from skimage.morphology import local_maxima, reconstruction
+    from skimage.segmentation import watershed
+
+    holes = ndimage.label(~mask)[0]
+    pinholes = (np.bincount(holes.ravel()) < 0.02 * mask.sum()) & (np.arange(holes.max() + 1) != holes[0, 0])
+    radius = ndimage.distance_transform_edt(mask | pinholes[holes])
+    bulges = local_maxima(reconstruction(np.minimum(_NECK * radius, np.maximum(radius - 1, 0)), radius))
+    seeds, count = ndimage.label(bulges, np.ones((3, 3)))
+    sizes = np.zeros(count + 1)
+    np.maximum.at(sizes, seeds[bulges], radius[bulges])
+    large = sizes >= max(_LEAST_RADIUS, 0.25 * radius.max())
+    return watershed(-radius, seeds * large[seeds], mask=radius > 0) * mask if large.sum() > 1 else mask

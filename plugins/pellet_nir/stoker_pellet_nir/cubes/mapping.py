@@ -1,0 +1,156 @@
+"""A model's targets at every pixel of a cube, and a row for each pellet."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Unpack
+
+import numpy as np
+import pandas as pd
+
+import stoker
+from stoker.runtime import Column, Predictor, StokerError
+from stoker.runtime.parts import Array
+from stoker.write import refuse_overwrite, replacing, write_table
+
+from .captures import find_scene
+from .envi import Cube, header_text, write_lines
+from .pixels import PixelModel, spectrum_of
+from .references import Source
+from .scanner import Pellet
+from .scenes import Scene
+from .settings import Choices, Settings
+
+_PELLETS_AT_ONCE = 512
+_GEOREFERENCE = ("map info", "coordinate system string")
+
+
+@dataclass(frozen=True)
+class Maps:
+    """What `map_cube` found. `maps["ash"]` is that target's (lines, pixels), with NaN for background."""
+
+    targets: Sequence[Column]
+    objects: pd.DataFrame
+    notes: list[str]
+    files: dict[str, Path] = field(default_factory=dict)
+    """What was written: "objects", "maps", and each target's picture under "NAME.png"."""
+    values: Array | None = field(default=None, repr=False)
+    """(lines, pixels, targets), unless they went to a folder."""
+
+    def __getitem__(self, target: str) -> Array:
+        t = {column.name: t for t, column in enumerate(self.targets)}[target]
+        if self.values is not None:
+            return self.values[:, :, t]
+        return np.array([line[:, t].copy() for line in Cube(self.files["maps"]).read()])
+
+
+def map_cube(
+    model: Predictor | str | os.PathLike[str],
+    cube: str | os.PathLike[str],
+    output: str | os.PathLike[str] | None = None,
+    *,
+    white: Source | None = None,
+    dark: Source | None = None,
+    white_dark: Source | None = None,
+    pictures: bool = True,
+    **choices: Unpack[Choices],
+) -> Maps:
+    """Map a cube. With an `output` folder the maps are streamed there, and otherwise kept in memory."""
+    model, settings, notes = prepare(model, choices)
+    scene = Scene(find_scene(cube), {"white": white, "dark": dark, "white_dark": white_dark}, settings)
+    try:
+        pixels = PixelModel(model, scene.radiometry.bands)
+    except StokerError as error:
+        raise StokerError(". ".join([str(scene.cube.header), *scene.notes, str(error)])) from None
+    tables: list[pd.DataFrame] = []
+    files, values = {}, None
+    if output is None:
+        values = np.concatenate(list(_blocks(scene, pixels, tables)))
+        objects = _numbered(tables, model)
+    else:
+        files = _output_files(Path(output), pixels.names if pictures else [])
+        for path in (*files.values(), files["maps"].with_suffix(".raw")):
+            refuse_overwrite(path, *scene.files, choices.get("panel"))
+        objects = _write(scene, pixels, files)
+    notes += scene.notes + pixels.notes
+    if objects.empty:
+        notes.append("found no pellet")
+    elif outside := (~objects["in_domain"]).sum():
+        notes.append(
+            f"{outside} of {len(objects)} objects are unlike the training spectra, so do not trust their values"
+        )
+    return Maps(model.targets, objects, notes, files, values)
+
+
+def prepare(model: Predictor | str | os.PathLike[str], choices: Choices) -> tuple[Predictor, Settings, list[str]]:
+    """The model, its extraction settings with these choices over them, and a note on where they came from."""
+    predictor = model if isinstance(model, Predictor) else stoker.load(model)
+    spectrum_of(predictor)
+    remembered = Settings.of(predictor)
+    settings = (remembered or Settings()).changed(choices)
+    if remembered is None:
+        return predictor, settings, []
+    if settings == remembered:
+        return predictor, settings, [f"extracted as the training spectra were: {settings}"]
+    return predictor, settings, [f"extracted with {settings}, where the training spectra had {remembered}"]
+
+
+def _blocks(scene: Scene, pixels: PixelModel, tables: list[pd.DataFrame]) -> Iterator[Array]:
+    """Yield the maps in blocks of lines, and add the pellets' rows to `tables` along the way."""
+    waiting: list[Pellet] = []
+    for values, pellets in scene.scan(pixels):
+        waiting += pellets
+        if len(waiting) >= _PELLETS_AT_ONCE:
+            tables.append(pd.DataFrame(pixels.objects(waiting)))
+            waiting = []
+        yield values
+    if waiting or not tables:
+        tables.append(pd.DataFrame(pixels.objects(waiting)))
+
+
+def _numbered(tables: list[pd.DataFrame], model: Predictor) -> pd.DataFrame:
+    objects = pd.concat(tables).sort_values(["line", "column"], ignore_index=True)
+    objects.insert(0, "object", np.arange(1, len(objects) + 1))
+    objects.attrs["units"] = {column.name: column.unit for column in model.targets}
+    objects.attrs["bases"] = {column.name: column.basis for column in model.targets}
+    return objects
+
+
+def _output_files(folder: Path, pictured: list[str]) -> dict[str, Path]:
+    if folder.is_file():
+        raise StokerError(f"{folder} is a file. Name a folder for the maps.")
+    files = {"objects": folder / "objects.csv", "maps": folder / "maps.hdr"}
+    for name in pictured:
+        stem = re.sub(r"[^\w-]+", "_", name)[:80].strip("_") or "target"
+        while any(path.name.lower() == f"{stem.lower()}.png" for path in files.values()):
+            stem += "_"
+        files[f"{name}.png"] = folder / f"{stem}.png"
+    return files
+
+
+def _write(scene: Scene, pixels: PixelModel, files: dict[str, Path]) -> pd.DataFrame:
+    """No earlier file is replaced until all the new ones are whole."""
+    cube, targets = scene.cube, pixels.model.targets
+    shape, tables = (cube.lines, cube.width, len(targets)), list[pd.DataFrame]()
+    fields = {
+        "description": ["Predicted by Stoker for each pixel. The background is NaN."],
+        "band names": [re.sub(r"[,{}\s]+", " ", column.label) for column in targets],
+        "data ignore value": "NaN",
+    } | {key: [cube.fields[key]] for key in _GEOREFERENCE if cube.fields.get(key)}
+    with ExitStack() as stack:
+        temporary = {key: stack.enter_context(replacing(path)) for key, path in files.items()}
+        data = stack.enter_context(replacing(files["maps"].with_suffix(".raw")))
+        with data.open("wb") as file:
+            for values in _blocks(scene, pixels, tables):
+                write_lines(file, values, "f4")
+        temporary["maps"].write_text(header_text(shape, "f4", fields), encoding="utf-8")
+        objects = _numbered(tables, pixels.model)
+        write_table(objects, temporary["objects"])
+        if paths := [path for key, path in temporary.items() if key.endswith(".png")]:
+            from .pictures import draw_maps
+
+            draw_maps(data, shape, targets, objects, scene.name, paths)
+    return objects

@@ -1,0 +1,148 @@
+"""White and dark references: their mean lines, and the exposure times that they were taken with."""
+
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from stoker.runtime import StokerError
+from stoker.runtime.axes import band_steps
+from stoker.runtime.parts import Array
+
+from .envi import Bands, Cube
+
+Source = str | os.PathLike[str] | Array | float
+"""An ENVI file, an array of (pixels, bands) or (lines, pixels, bands), or one number for every cell."""
+
+_EXPOSURE = re.compile(
+    r"^\s*(?:tint|shutter|exposure(?: time)?|integration time)(?: ?\(\w+\))?\s*=\s*(\d+(?:[.,]\d+)?(?:e[-+]?\d+)?)",
+    re.IGNORECASE | re.MULTILINE,
+)
+
+
+@dataclass(frozen=True)
+class Reference:
+    """One reference, averaged over its lines."""
+
+    name: str
+    mean: Array
+    """(pixels, bands)"""
+    peak: Array
+    exposure: Array | None = None
+    """By band, where the header states it."""
+
+    @classmethod
+    def read(cls, source: Source, role: str, bands: Bands, width: int | None) -> Self:
+        """Refuses a reference of another width or other bands than the scene's."""
+        if isinstance(source, str | os.PathLike) and str(source) != "0":
+            cube = Cube(source)
+            _check_shape(str(cube.header), (cube.width, cube.depth), bands, width)
+            _check_wavelengths(cube, bands)
+            return cls(str(cube.header), *_average(cube.read()), exposure_of(cube))
+        name, lines = f"the {role} reference", np.asarray(source, dtype=float)
+        if lines.ndim == 0:
+            lines = np.full((width or 1, bands.count), lines)
+        if lines.ndim not in (2, 3) or not lines.size:
+            raise StokerError(f"Give {name} as (pixels, bands) or (lines, pixels, bands), not {lines.shape}.")
+        lines = pixels_first(lines.reshape(-1, *lines.shape[-2:]), bands.count)
+        _check_shape(name, lines.shape[1:], bands, width)
+        return cls(name, *_average(lines))
+
+
+@dataclass(frozen=True)
+class References:
+    """What turns a scene's counts into reflectance: `(counts - dark) / span * brightening`."""
+
+    dark: Array
+    span: Array
+    """The white less its own dark, (pixels, bands)."""
+    peak: Array
+    """The highest count of each cell in the white."""
+    brightening: Array
+    """By band: the white's exposure time over the scene's."""
+    notes: list[str]
+
+    @classmethod
+    def of(cls, white: Reference, dark: Reference, white_dark: Reference | None, exposure: Array | None) -> Self:
+        """`exposure` is the scene's. A dark level depends on the exposure, so each needs a dark of its own."""
+        if _differ(dark.exposure, exposure):
+            raise StokerError(
+                f"{dark.name} was exposed for {_times(dark.exposure)} and the scene for {_times(exposure)}. "
+                "Give --dark a dark reference taken with the scene's exposure time."
+            )
+        exposure = dark.exposure if exposure is None else exposure
+        brightening, notes = np.ones(white.mean.shape[1]), []
+        if white.exposure is not None and exposure is not None and _differ(white.exposure, exposure):
+            if white_dark is None and dark.mean.any():
+                raise StokerError(
+                    f"{white.name} was exposed for {_times(white.exposure)} and the scene for {_times(exposure)}. "
+                    "To correct for that, give --white-dark a dark reference taken with the white's exposure time, "
+                    "or the same dark again if the camera's dark level does not change with exposure."
+                )
+            brightening = white.exposure / exposure
+            notes.append(f"corrected for exposure: {_times(exposure)} against the white's {_times(white.exposure)}")
+        elif (white.exposure is None) != (exposure is None):
+            notes.append("only one of scene and white states an exposure time, so they are taken to be the same")
+        return cls(dark.mean, white.mean - (white_dark or dark).mean, white.peak, brightening, notes)
+
+
+def pixels_first(lines: Array, bands: int) -> Array:
+    """Cameras deliver a line as (bands, pixels) or as (pixels, bands); a square one is taken as the second."""
+    return lines.swapaxes(-1, -2) if lines.shape[-1] != bands and lines.shape[-2] == bands else lines
+
+
+def exposure_of(cube: Cube) -> Array | None:
+    """The exposure time of each band, in the header's own unit."""
+    # A camera with two sensors states a time and a range of bands for each.
+    times = np.zeros(cube.depth)
+    for sensor in "12":
+        time, rows = cube.numbers(f"tint{sensor}"), cube.numbers(f"vimg{sensor}")
+        if len(time) == 1 and len(rows) == 2:
+            times[int(rows[0]) - 1 : int(rows[1])] = time[0]
+    stated = "\n".join(f"{key} = {value}" for key, value in cube.fields.items())
+    if not times.all() and (found := _EXPOSURE.search(f"{stated}\n{cube.fields.get('description', '')}")):
+        times[:] = float(found[1].replace(",", "."))
+    return times if times.all() else None
+
+
+def _average(lines: Iterable[Array]) -> tuple[Array, Array]:
+    total = peak = np.empty(0)
+    count = 0
+    for count, line in enumerate(lines, 1):
+        if count == 1:
+            total, peak = line.astype(float), line.copy(order="K")
+        else:
+            total += line
+            np.maximum(peak, line, out=peak)
+    return total / count, peak
+
+
+def _check_shape(name: str, shape: tuple[int, ...], bands: Bands, width: int | None) -> None:
+    if shape != (width or shape[0], bands.count):
+        raise StokerError(
+            f"{name} is {shape[0]} pixels wide with {shape[1]} bands, and the scene is {width or shape[0]} wide with "
+            f"{bands.count}. Give references taken with the same camera, window and binning."
+        )
+
+
+def _check_wavelengths(cube: Cube, bands: Bands) -> None:
+    if len(cube.items("wavelength")) == cube.depth:
+        own, theirs = cube.bands(), np.full(cube.depth, np.nan)
+        theirs[own.positions] = own.axis
+        apart = np.abs(theirs[bands.positions] - bands.axis) > band_steps(bands.axis) / 2
+        for band in np.flatnonzero(apart)[:1]:
+            raise StokerError(
+                f"{cube.header} has {theirs[bands.positions[band]]:g} nm where the scene has {bands.axis[band]:g} nm. "
+                "Give references taken with the same camera and bands."
+            )
+
+
+def _differ(first: Array | None, second: Array | None) -> bool:
+    return first is not None and second is not None and not np.allclose(first, second, rtol=1e-3, atol=0)
+
+
+def _times(exposure: Any) -> str:
+    return " and ".join(f"{time:g}" for time in dict.fromkeys(exposure))

@@ -1,0 +1,122 @@
+"""A scene on disk with its references, ready to be scanned."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from stoker.runtime import StokerError
+from stoker.runtime.parts import Array
+
+from .background import find_background
+from .captures import capture_name, find_references
+from .envi import Bands, Cube
+from .pixels import PixelModel
+from .radiometry import Radiometry
+from .references import Reference, References, Source, exposure_of
+from .scanner import Pellet, Scanner
+from .settings import Settings
+
+_BLOCK_LINES = 64
+_SURVEY_STEP = 8
+_SURVEY_PIXELS = 250_000
+
+
+class Scene:
+    """`sources` are the references by role; those that are None are looked for beside a cube of counts."""
+
+    def __init__(self, header: Path, sources: dict[str, Source | None], settings: Settings) -> None:
+        self.cube, self.settings, self.name = Cube(header), settings, capture_name(header)
+        cube, self.notes = self.cube, []
+        scale = next(iter(cube.numbers("reflectance scale factor")), None)
+        if scale is not None and not scale > 0:
+            raise StokerError(f"{header} has a reflectance scale factor of {scale:g}. Mend or remove that line.")
+        given = {role: source for role, source in sources.items() if source is not None}
+        if given or (scale is None and not self._holds_fractions()):
+            found = {role: path for role, path in find_references(header).items() if role not in given}
+            if "white" in given:
+                found.pop("white_dark", None)
+            if found:
+                self.notes.append(f"references: {', '.join(path.name for path in found.values())}")
+            given |= found
+            if not given:
+                raise StokerError(
+                    f"{header} does not hold reflectance, and no single white and dark reference lie beside it. Give "
+                    "--white and --dark, or state its 'reflectance scale factor' in the header if it is calibrated."
+                )
+        self.files = [cube.header, cube.data]
+        for source in given.values():
+            if isinstance(source, str | os.PathLike) and Path(source).is_file():
+                self.files += [Cube(source).header, Cube(source).data]
+        ignore = next(iter(cube.numbers("data ignore value")), None)
+        self.radiometry = calibrate(cube.bands(), cube.width, given, settings, exposure_of(cube), scale or 1.0, ignore)
+        self.notes += self.radiometry.notes
+
+    def scan(self, model: PixelModel | None = None) -> Iterator[tuple[Array, list[Pellet]]]:
+        """Yield blocks of (lines, pixels, targets), each with the pellets that end in it."""
+        cube, radiometry = self.cube, self.radiometry
+        known = model.training_spectra(radiometry.clear) if model else None
+        try:
+            background = find_background(survey(cube, radiometry), self.settings, known)
+        except StokerError as error:
+            raise StokerError(f"{cube.header}: {error}") from None
+        scanner = Scanner(radiometry, background, self.settings, cube.read, model, len(model.names) if model else 0)
+        for start in range(0, cube.lines, _BLOCK_LINES):
+            count = min(_BLOCK_LINES, cube.lines - start)
+            values, pellets = scanner.scan(cube.read(start, start + count), count)
+            yield values, pellets + (scanner.finish() if scanner.line == cube.lines else [])
+        self.notes += [*background.notes, *scanner.notes()]
+
+    def _holds_fractions(self) -> bool:
+        if self.cube.dtype.kind != "f":
+            return False
+        line = next(self.cube.read(self.cube.lines // 2))
+        return not (line > 2).sum() > line.size / 4
+
+
+def calibrate(
+    bands: Bands,
+    width: int | None,
+    sources: dict[str, Source],
+    settings: Settings,
+    exposure: Array | None,
+    scale: float = 1.0,
+    ignore: float | None = None,
+) -> Radiometry:
+    """With no sources the lines are reflectance already. With no width, it is the white's."""
+    if not sources:
+        radiometry = Radiometry(bands, width or 1, None, scale=scale, ignore=ignore)
+        if settings.panel != "1":
+            radiometry.notes.append("the cube is reflectance already, so the panel's reflectance is not applied")
+        return radiometry
+    if "white" not in sources:
+        raise StokerError("There is a dark reference and no white one. Give --white.")
+    if "dark" not in sources:
+        raise StokerError(
+            "There is a white reference and no dark one. Give --dark, or --dark 0 if the camera subtracts it."
+        )
+    white = Reference.read(sources["white"], "white", bands, width)
+    darks = {role: Reference.read(sources[role], role, bands, len(white.mean)) for role in sources if role != "white"}
+    references = References.of(white, darks["dark"], darks.get("white_dark"), exposure)
+    return Radiometry(bands, len(white.mean), references, settings.panel_at(bands.axis), ignore=ignore)
+
+
+def survey(scene: Cube | Array, radiometry: Radiometry) -> Array:
+    """Evenly spaced lines and the last, as (lines, pixels, clear bands) of reflectance that is checked to be such."""
+    count = scene.lines if isinstance(scene, Cube) else len(scene)
+    step = max(min(count // 32, _SURVEY_STEP), count * radiometry.width // _SURVEY_PIXELS, 1)
+    groups: Iterable[Iterable[Array]] = (
+        (scene.read(step=step), scene.read(count - 1)) if isinstance(scene, Cube) else (scene[::step], scene[-1:])
+    )
+    lines = np.array([radiometry(line)[0][:, radiometry.clear] for group in groups for line in group], order="C")
+    if len(radiometry.blind):
+        lines = np.delete(lines, radiometry.blind, axis=1)
+    brightness = lines[:, :, lines.shape[2] // 2]
+    if (brightness > 2).mean() > 0.05 or (brightness < -0.1).mean() > 0.25:
+        raise StokerError(
+            f"Its reflectance would run from {brightness.min():.3g} to {brightness.max():.3g}, where 0 to 1 is "
+            "expected. Check the references and their exposure, or the header's byte order and 'reflectance scale "
+            "factor' (100 for percent)."
+        )
+    return lines

@@ -59,6 +59,8 @@ def equations(model: Model) -> Iterator[Figure]:
 
 
 def _draw_curves(data: pd.DataFrame, terms: Mapping[str, int], target: Column, axes: "Axes") -> None:
+    from matplotlib.ticker import LogLocator
+
     for family, count in terms.items():
         curve, colour = data[data["family"] == family], _COLOURS[family]
         penalty, mse, error = (curve[name].to_numpy() for name in ("penalty", "mse", "standard_error"))
@@ -67,11 +69,17 @@ def _draw_curves(data: pd.DataFrame, terms: Mapping[str, int], target: Column, a
         axes.plot(penalty, mse, "o-", color=colour, markevery=curve["chosen"].tolist(), label=label)
     if data["penalty"].min() > 0:
         axes.set_xscale("log")
-    # Refits on too many terms can be wrong by any amount, and would flatten the part that matters.
-    sensible = data.groupby("family")["mse"].first().max(), data.loc[data["chosen"], "mse"].max()
-    axes.set_ylim(0, 1.35 * max(sensible) or 1.0)
+    if (least := data["mse"].min()) > 0:
+        # Refits on too many terms can be wrong by any amount, and would flatten the part that matters.
+        shown = data["chosen"] | ~data["family"].duplicated()
+        bottom, top = least / 1.6, 1.6 * data.loc[shown, "mse"].max()
+        axes.set(yscale="log", ylim=(bottom, top))
+        if 10 < top / bottom < 300:
+            axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+            axes.yaxis.set_major_formatter("{x:g}")
+            axes.minorticks_off()
     unit = target.unit
     axes.set_xlabel(f"λ [{unit}]" if unit else "λ", parse_math=False)
     squared = f" [{unit}²]" if len(unit) == 1 else f" [({unit})²]" if unit else ""
     axes.set_ylabel(f"Mean squared error{squared}", parse_math=False)
-    axes.legend(loc="upper left", frameon=False)
+    axes.legend(loc="upper left", frameon=True)

@@ -1,6 +1,6 @@
 """The paper's figures: the data's distributions and correlations, a Van Krevelen diagram, and the GA's progress."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 PAPER_CORRELATION = 0.7
 PAPER_FENCE = 1.5
-ATOMIC_MASSES = {"carbon": 12.011, "hydrogen": 1.008, "oxygen": 15.999}
+_TO_ATOMIC = {target.name: target.atomic for target in TORREFACTION.targets if target.atomic}
 _RATIOS = {"o_c": "oxygen", "h_c": "hydrogen"}
 _MOST_POINTS = 1500
 
@@ -62,12 +62,12 @@ def van_krevelen(model: Model) -> Iterator[Figure]:
     values = dict(zip(columns, np.hstack([model.evidence.x, model.evidence.y]).T, strict=True))
     data = pd.DataFrame({"run": model.evidence.names, "temperature": values.get("temperature", np.nan)})
     for ratio, element in _RATIOS.items():
-        data[f"feedstock_atomic_{ratio}"] = _from_analysis(columns, values, element, "")
+        data[f"feedstock_atomic_{ratio}"] = _TO_ATOMIC[ratio] * _mass_ratio(columns, values, element, "")
         if ratio in columns:
-            factor = 1.0 if "atomic" in columns[ratio].basis else ATOMIC_MASSES["carbon"] / ATOMIC_MASSES[element]
+            factor = 1.0 if "atomic" in columns[ratio].basis else _TO_ATOMIC[ratio]
             data[f"atomic_{ratio}"] = values[ratio] * factor
         else:
-            data[f"atomic_{ratio}"] = _from_analysis(columns, values, element, "product_")
+            data[f"atomic_{ratio}"] = _TO_ATOMIC[ratio] * _mass_ratio(columns, values, element, "product_")
     data = data.dropna(subset=["atomic_o_c", "atomic_h_c"]).reset_index(drop=True)
     if len(data):
         caption = "Measured H/C and O/C of the torrefied biomass, as atomic ratios."
@@ -102,22 +102,19 @@ def _measurements(model: Model) -> tuple[pd.DataFrame, pd.DataFrame]:
     if model.process != TORREFACTION.name:
         return pd.DataFrame(), pd.DataFrame()
 
-    def table(columns: "list[Column]", values: Array) -> pd.DataFrame:
+    def table(columns: Sequence[Column], values: Array) -> pd.DataFrame:
         frame = pd.DataFrame(values, columns=[column.label for column in columns])
         return frame.loc[:, (frame.nunique() > 1) & np.array([column.categories is None for column in columns])]
 
-    return table(list(model.inputs), model.evidence.x), table(model.targets, model.evidence.y)
+    return table(model.inputs, model.evidence.x), table(model.targets, model.evidence.y)
 
 
-def _from_analysis(columns: dict[str, Column], values: dict[str, Array], element: str, prefix: str) -> Array | float:
-    """Atoms of an element for each atom of carbon, or NaN where the model lacks either analysis."""
+def _mass_ratio(columns: dict[str, Column], values: dict[str, Array], element: str, prefix: str) -> Array | float:
+    """An element's mass over carbon's, or NaN where the model lacks either analysis."""
     if prefix + element not in columns or prefix + "carbon" not in columns:
         return np.nan
-    atoms, carbon = (
-        values[prefix + name] * columns[prefix + name].to_declared[0] / ATOMIC_MASSES[name]
-        for name in (element, "carbon")
-    )
-    return atoms / np.where(carbon > 0, carbon, np.nan)
+    mass, carbon = (values[prefix + name] * columns[prefix + name].to_declared[0] for name in (element, "carbon"))
+    return mass / np.where(carbon > 0, carbon, np.nan)
 
 
 def _draw_violins(table: pd.DataFrame, axes: "Axes") -> None:
@@ -169,14 +166,14 @@ def _draw_ratios(data: pd.DataFrame, temperature: Column | None, axes: "Axes") -
     feedstocks = data[["feedstock_atomic_o_c", "feedstock_atomic_h_c"]].dropna().drop_duplicates().to_numpy()
     if len(feedstocks):
         axes.plot(*feedstocks.T, "^", color="black", markerfacecolor="none", markersize=6, label="Raw feedstock")
-        axes.legend(loc="lower right", frameon=False)
+        axes.legend(loc="lower right", frameon=True)
     axes.set(xlabel="O/C [atomic ratio]", ylabel="H/C [atomic ratio]")
 
 
 def _draw_convergence(data: pd.DataFrame, final: float, axes: "Axes") -> None:
     axes.plot(data.index, data["mean"], color="C1", label="Mean of the generation")
     axes.plot(data.index, data["best"], ".-", color="C0", label="Best of the generation")
-    axes.axhline(final, color="black", linestyle="--", linewidth=1, label="After back-propagation")
+    axes.axhline(final, color="black", linestyle="--", linewidth=1, label=f"After back-propagation: {final:.2g}")
     axes.set(xlabel="Generation", ylabel="Mean squared error [z-scores²]", ylim=(0, None))
     axes.locator_params(axis="x", integer=True)
     axes.legend(loc="upper right", frameon=False)

@@ -30,7 +30,7 @@ def without_outliers(x: Array, y: Array, fence: float) -> Array:
 
 def outlying(values: Array, fence: float) -> Array:
     """Which values lie more than `fence` interquartile ranges outside their column's quartiles."""
-    low, high = np.nanquantile(values, [0.25, 0.75], axis=0)
+    low, high = np.nanquantile(values, [0.25, 0.75], axis=0).reshape(2, -1)
     reach = fence * (high - low)
     # A column with equal quartiles, such as a rare category's indicator, has no scale to judge by.
     return (high > low) & ((values < low - reach) | (values > high + reach))

@@ -14,8 +14,9 @@ from stoker.runtime.parts import Array
 
 _STATISTIC = (
     r"(?:grand |sub-?|overall |column )?(?:totals?|sum|summe|gesamt|mean|average|avg|mittelwert|moyenne|promedio|"
-    r"m[eé]dia|median|min(?:imum)?|max(?:imum)?|s\.?d|std?\.? ?(?:dev(?:iation)?)?|standard (?:deviation|error)"
-    r"|variance|range|count|rsd|cv|平均值?|合计|合計|总计|最大值|最小值|标准差)\.?(?: values?)?(?: ?\(.*\)| ?± ?sd)? ?:?"
+    r"m[eé]dia|median|min(?:imum)?|max(?:imum)?|s\.?d|std?\.? ?(?:dev(?:iation)?)?"
+    r"|standard (?:deviation|error)|variance|range|count|rsd|cv|平均值?|合计|合計|总计|最大值|最小值|标准差)"
+    r"\.?(?: values?)?(?: ?\(.*\)| ?± ?sd)? ?:?"
 )
 _SUMMARY_LABEL = rf"(?i)^\s*{_STATISTIC}\s*$"
 _NOTE = re.compile(r"[*†‡`]|# |(?:notes?|sources?|legend|end)\b|\S+ \S+ \S+ \S+ \S|.*[:=] ", re.IGNORECASE)
@@ -97,8 +98,10 @@ class Body:
         labelled &= self.keep
         data = np.flatnonzero(self.keep & ~labelled & (self.values > self.usual / 2))
         summaries = misplaced & labelled
-        if len(data) >= _ROWS_WORTH_A_SUMMARY:
-            summaries[data[-1] :] |= labelled[data[-1] :]
+        for position in np.flatnonzero(labelled) if len(data) else ():
+            if position > data[-1]:
+                is_total = any(text.casefold().startswith("total") for text in self._texts(position))
+                summaries[position] |= is_total or len(data) >= _ROWS_WORTH_A_SUMMARY
         # Elsewhere "Max" may be a case to predict: it is a summary only if its numbers are.
         breaks = np.flatnonzero(labelled | self.blank)
         for position in np.flatnonzero(labelled & ~summaries):

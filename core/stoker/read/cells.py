@@ -11,7 +11,7 @@ EMPTY, GAP, NUMBER, FIGURES, TEXT = range(5)
 # Among labels only these spellings are gaps: "None" may be a catalyst, and "Na" is sodium.
 LABEL_GAPS = ("NA", "N/A", "n/a", "n.a.", "N.A.", "NaN", "nan", "NULL", "null", "#N/A", "<NA>", "-", "--", "–", "—")
 _GAPS = re.compile(
-    r"n[./]? ?[admr]\.?|-?nan|null|none|missing|unknown|no data|k\.a\.|#n/a|#nv|<na>|[-–—−_./?]{1,3}"
+    r"n[./]? ?[adr]\.?|n[./]m\.?|-?nan|null|none|missing|unknown|no data|k\.a\.|#n/a|#nv|<na>|[-–—−_./?]{1,3}"
     r"|not (?:available|applicable|determined|measured|reported|given|analy[sz]ed)",
     re.IGNORECASE,
 )

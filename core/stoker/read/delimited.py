@@ -17,28 +17,22 @@ from stoker.read.grid import Grid
 from stoker.read.limits import check_shape
 from stoker.runtime import StokerError
 
-# A table has too few letters to tell the Latin code pages apart, and a wrong one spoils º, ³ and °.
-_ENCODINGS = [
-    "ascii",
-    "utf_8",
-    "utf_16",
-    "utf_16_le",
-    "utf_16_be",
-    "utf_32",
-    "cp1252",
-    "cp1251",
-    "gb18030",
-    "cp932",
-    "cp949",
-]
+# A table has too few letters to tell all code pages apart, and the Korean and other Latin ones spoil °C, º and ³.
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251", "gb18030", "cp932"]
 _SEPARATORS = ",;\t|"
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
+_SIGNS = re.compile("[°º][CF]|µ[mg]|m³| ± ")
+_SPACED = re.compile(r"(?:[^,]*|[-\d\s,]*) [-+]?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?(?: +[-+\d]|\s*$)")
 _QUOTED = re.compile(r'"[^"\n]*"')
 
 
 def decode(raw: bytes, source: str) -> tuple[str, str]:
     """The text, and the name of its encoding."""
-    match = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=0.5).best()
+    # Of the encodings that fit, UTF-8 is never a coincidence, and nor is one that spells a unit.
+    matches = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=1.0)
+    match = min(
+        matches, key=lambda match: (match.encoding != "utf_8", not _SIGNS.search(str(match), 0, 9999)), default=None
+    )
     if match is None:
         raise StokerError(f"{source} is not text in an encoding that Stoker knows. Save it as CSV UTF-8, or as xlsx.")
     return str(match), match.encoding
@@ -75,7 +69,7 @@ def _sniff(lines: list[str]) -> str:
     bare = _QUOTED.sub("", "\n".join(lines))
     counts = {separator: bare.count(separator) for separator in _SEPARATORS}
     likely = [separator for separator, count in counts.items() if count > max(counts.values()) / 5]
-    spaced = sum(bool(re.fullmatch(r"\s*\S*(?: +[-+]?[\d.][\d.,eE+-]*(?<!,))+\s*", line[:200])) for line in lines)
+    spaced = sum(bool(_SPACED.match(line[:200])) for line in bare.splitlines())
     if spaced > len(lines) / 2 and likely in ([], [","]):
         likely.append(" ")
     if len(likely) < 2:

@@ -35,7 +35,7 @@ def header_parts(grid: Grid, layout: Layout) -> list[Parts]:
     for j in range(width):
         names = list(dict.fromkeys(row[j] for row in rows if row[j]))
         unit = " ".join(_bare(row[j]) for row in units if row[j] not in names).strip()
-        if names and unit not in ("", "-", "–", "—") and not re.fullmatch(r"units?:?", unit, re.IGNORECASE):
+        if names and not re.fullmatch(r"(?i)[-–— ]*|units?:?", unit) and f"({unit})" not in names[-1]:
             names[-1] += f" ({unit})"
         parts.append(tuple(names))
     return parts

@@ -1,5 +1,6 @@
 """Finding the header among titles, export details and data."""
 
+import re
 from dataclasses import dataclass
 from statistics import median
 
@@ -42,7 +43,12 @@ class _Row:
     @property
     def is_detail(self) -> bool:
         """Such as `Operator:, Ana`."""
-        return bool(self.filled) and self.filled[0].endswith((":", "=")) and not self.filled[-1].endswith(":")
+        keys = {j for j, text in enumerate(self.texts) if text.endswith((":", "="))}
+        return (
+            bool(keys & set(sorted(self.having(TEXT))[:2]))
+            and len(self.filled) <= 5 * len(keys) + 1
+            and len(keys) < max(2, len(self.filled))
+        )
 
 
 def find_layout(grid: Grid, spectral: bool) -> Layout:
@@ -101,19 +107,34 @@ class _Sheet:
             return 0
         if len({row.texts[j] for j in words}) < min(2, len(words)) or (words == {0} and len(self.numeric) > 1):
             return 0
-        return len(set(row.filled))
+        return 0 if self[position + 1].is_detail and not self._is_units(position + 1) else len(set(row.filled))
+
+    def _names_more(self, position: int, above: int) -> bool:
+        """Whether the row above is only a heading or a detail. If they name as much, this one is spoilt data."""
+        names = self._names(position) + (not self[position].texts[0])
+        return (
+            names > self._names(above)
+            or (names == self._names(above) and len(self[above].filled) != names)
+            or names == 2
+        )
+
+    def _is_spoilt_data(self, position: int) -> bool:
+        """Such as `S1, lost` over `S2, 7.5`: its id is numbered like the next row's."""
+        ids = [re.sub(r"\d+", "0", self[i].texts[0]) for i in (position, position + 1)]
+        return ids[0] == ids[1] and "0" in ids[0]
 
     def _named_header(self) -> int | None:
         """The first row of names with data under it, unless a much longer table starts afresh below."""
         support: dict[int, int] = {}
         current = None
         for position in range(self.depth):
-            if names := self._names(position):
+            if self._names(position):
                 if current is None:
                     current = position
                 elif self[position].texts != self[current].texts and not self._is_units(position):
                     afresh = not self[position - 1].filled or len(self[position].filled) > len(self[current].filled)
-                    if afresh or (names >= self._names(current) and not support[current]):
+                    lower = not support[current] and self._names_more(position, current)
+                    if (afresh or lower) and not self._is_spoilt_data(position):
                         current = position
                 support.setdefault(current, 0)
             elif self._is_data(position):
@@ -133,7 +154,7 @@ class _Sheet:
         row = self[position]
         numbers = row.numbers
         below = next((self[i].numbers for i in range(position + 1, position + 4) if self[i].numbers), [0.0])
-        distinct = len(set(numbers)) == len(numbers) > 1
+        distinct = len(set(numbers)) > max(1, 0.8 * len(numbers))
         wavelengths = distinct and min(numbers) >= _SHORTEST_NM > median(below) and min(numbers) > min(below) * 2
         steps = np.sign(np.diff(numbers))
         ordered = len(numbers) >= 8 and abs(steps.sum()) == len(steps)
@@ -145,7 +166,9 @@ class _Sheet:
     def _is_units(self, position: int) -> bool:
         row = self[position]
         units = [text for text in row.filled if is_unit(text)]
-        if all(text in "-–—" for text in units) or len(row.having(NUMBER, FIGURES)) > len(units) / 3:
+        if all(text in "-–—" for text in units):
+            return 0 < len(units) == len(row.filled)
+        if len(row.having(NUMBER, FIGURES)) > len(units) / 3:
             return False
         repeats = len(set(row.filled)) < len(row.filled) and len(set(units) - {"C", "F", "K"}) > 1
         above = self[position - 1].filled

@@ -36,7 +36,10 @@ def read_mat(path: Path, block: str | None) -> Scans:
             f"{path.name} is a MAT file of version 7.3. In MATLAB, save it with the option -v7."
         ) from error
     numeric = {name: variable for name, variable in variables.items() if variable.values.dtype.kind in "iuf"}
-    wide = [name for name, v in numeric.items() if v.values.ndim == 2 and v.values.shape[1] >= _FEWEST_BANDS]
+    axes = {name: len(variable.values) for name, variable in numeric.items() if _is_axis(variable.values)}
+    shapes = {name: variable.values.shape for name, variable in numeric.items() if variable.values.ndim == 2}
+    wide = [name for name, shape in shapes.items() if shape[1] >= _FEWEST_BANDS]
+    wide = wide or [name for name, shape in shapes.items() if shape[0] in axes.values()]
     if not wide:
         raise StokerError(f"{path.name} has no matrix of spectra. Save one with a row for each scan.")
     findings: list[Finding] = []
@@ -44,10 +47,7 @@ def read_mat(path: Path, block: str | None) -> Scans:
     spectra = numeric[name]
     x, axis, axis_name = spectra.values, spectra.axis, ""
     if axis is None:
-        axes = [
-            key for key, variable in numeric.items() if _is_axis(variable.values) and len(variable.values) in x.shape
-        ]
-        axis_name = max(axes, key=lambda key: len(numeric[key].values) == x.shape[1], default="")
+        axis_name = next((key for length in x.shape[::-1] for key in axes if axes[key] == length), "")
         axis = numeric[axis_name].values if axis_name else np.arange(x.shape[1]) + 1
         x = x if len(axis) == x.shape[1] else x.T
 

@@ -137,7 +137,9 @@ def _match(given: Array, known: Array) -> dict[str, str]:
     def find(text: str) -> str | None:
         alike = [text] if text in exact else loose.get(_loosely(text), [])
         # "007" is not "7" if the scans have a "7" too.
-        return alike[0] if len(alike) == 1 and (alike[0] == text or alike[0] not in texts) else None
+        return (
+            alike[0] if len(alike) == 1 and (alike[0] == text or alike[0] not in texts or not text.isdigit()) else None
+        )
 
     matches = {text: found for text in texts if (found := find(text))}
     if matches:

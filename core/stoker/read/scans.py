@@ -90,7 +90,10 @@ def transposed(table: Table, block: str | None = None) -> Scans | None:
     if len(table.rows) < _FEWEST_BANDS:
         return None
     headers = table.frame.columns.tolist()
-    for header in [header for header in headers[:2] if _AXIS_HEADER.search(header)] or headers[:1]:
+    named = [
+        header for header in [*headers[:2], headers[-1]] if _AXIS_HEADER.search(header) and not parse_axis([header])
+    ]
+    for header in named or [headers[0], *filter(BLANK_HEADER.fullmatch, headers[-1:])]:
         if (found := _axis_down(table, header)) and _runs_down(table, header):
             break
     else:
@@ -98,14 +101,18 @@ def transposed(table: Table, block: str | None = None) -> Scans | None:
     positions, axis = found
     columns = [
         other
-        for other in headers[headers.index(header) + 1 :]
+        for other in headers[headers.index(header) + 1 :] or headers
         if table.frame[other].dtype == float and not table.frame[other].equals(table.frame[header])
     ]
+    findings = list(table.findings)
+    if empty := [column for column in columns if table.frame[column].isna().all()]:
+        findings.append(Finding(f"Columns with no numbers were left out: {', '.join(map(repr, empty))}."))
+        columns = [column for column in columns if column not in empty]
     if not columns:
         return None
     names = {column: table.headings.get(column, [column]) for column in columns}
     signals = {column: signal_named(names[column][-1]) for column in columns}
-    findings, signal, samples = list(table.findings), "", [names[column][-1] for column in columns]
+    signal, samples = "", [names[column][-1] for column in columns]
     if len(columns) == 1 and BLANK_HEADER.fullmatch(columns[0]):
         samples = []
     elif len(set(samples)) == 1 and len(columns) > 1 and signals[columns[0]] is not None:

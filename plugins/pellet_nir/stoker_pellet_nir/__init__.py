@@ -19,9 +19,9 @@ def stoker_processes() -> "list[stoker.Process]":
 
 @stoker.hookimpl
 def stoker_families() -> "list[stoker.Family]":
-    from .families import PLS
+    from .families import FAMILIES
 
-    return [PLS]
+    return FAMILIES
 
 
 @stoker.hookimpl

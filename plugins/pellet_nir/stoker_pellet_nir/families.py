@@ -1,10 +1,15 @@
 """The families for spectra."""
 
+from functools import partial
 from typing import Any
 
 from stoker import Family, Shape
 
 PAPER_PRETREATMENTS = ("snv", "raw", "d1", "d2")
+PAPER_BUDGETS = (12, 25, 50, 100, 150)
+_MOST_KERNEL_ROWS = 5000
+_FILTER_BANDS = 5
+_SENSOR_BANDS_FOR_FILTERS = 20
 
 
 def _pretreatments(shape: Shape) -> list[str]:
@@ -12,7 +17,26 @@ def _pretreatments(shape: Shape) -> list[str]:
     chains = ["snv+d1", "snv+d2", "d1+snv", "msc", "msc+d1", "smooth"]
     if shape.signal == "reflectance":
         chains = ["absorbance+d1", "absorbance+snv", *chains, "absorbance", "absorbance+d2", "absorbance+snv+d1"]
-    return [*PAPER_PRETREATMENTS, *chains]
+    chains = [*PAPER_PRETREATMENTS, *chains]
+    if shape.columns < _FILTER_BANDS:
+        return [chain for chain in chains if chain in ("raw", "absorbance")]
+    return chains
+
+
+def _sensor_pretreatments(shape: Shape) -> list[str]:
+    """Under a limit on bands, a filter's window is short, as its bands count too."""
+    bands = min(shape.max_bands or shape.columns, shape.columns)
+    chains = ["snv", "raw"] if bands >= _FILTER_BANDS else ["raw"]
+    if shape.signal == "reflectance":
+        chains += [f"absorbance+{chain}".removesuffix("+raw") for chain in chains]
+    return [*chains, "d1:5", "snv+d1:5", "d2:5"] if bands >= _SENSOR_BANDS_FOR_FILTERS else chains
+
+
+def _budgets(shape: Shape) -> list[int]:
+    if shape.max_bands:
+        most = min(shape.max_bands, shape.columns)
+        return [most, *(budget for budget in PAPER_BUDGETS if budget < most)]
+    return [budget for budget in PAPER_BUDGETS if budget < shape.columns] or [shape.columns]
 
 
 def _pls_space(shape: Shape) -> dict[str, Any]:
@@ -21,13 +45,100 @@ def _pls_space(shape: Shape) -> dict[str, Any]:
     return {"pretreatment": CategoricalDistribution(_pretreatments(shape))}
 
 
-PLS = Family(
-    "pls",
-    "stoker_pellet_nir.pls:PLS",
-    _pls_space,
-    summary="Partial least squares on all bands",
-    starts=lambda shape: [{"pretreatment": chain} for chain in _pretreatments(shape)],
-    trials=7,
-    multi_target=True,
-    plain=True,
-)
+def _interval_space(shape: Shape) -> dict[str, Any]:
+    from optuna.distributions import CategoricalDistribution
+
+    return {
+        "pretreatment": CategoricalDistribution((_sensor_pretreatments if shape.max_bands else _pretreatments)(shape)),
+        "bands": CategoricalDistribution(_budgets(shape)),
+        "width": CategoricalDistribution([None, 1, 2, 5, 10, 25]),
+    }
+
+
+def _interval_starts(first: tuple[int, ...], shape: Shape) -> list[dict[str, Any]]:
+    """The paper's grid, with the `first` budgets first; for a sensor, each pretreatment on all that it can read."""
+    if shape.max_bands:
+        bands = _budgets(shape)[0]
+        chains = _sensor_pretreatments(shape)
+        return [{"pretreatment": chain, "bands": bands, "width": width} for chain in chains for width in (None, 1)]
+    budgets = sorted(_budgets(shape), key=lambda budget: budget not in first)
+    chains = [chain for chain in PAPER_PRETREATMENTS if chain in _pretreatments(shape)]
+    return [{"pretreatment": chain, "bands": budget, "width": None} for chain in chains for budget in budgets]
+
+
+def _interval_trials(usual: int, shape: Shape) -> int:
+    return min(8, 2 * len(_sensor_pretreatments(shape))) if shape.max_bands else usual
+
+
+def _ridge_space(shape: Shape) -> dict[str, Any]:
+    from optuna.distributions import IntDistribution
+
+    return {"updates": IntDistribution(1, 30, log=True)}
+
+
+def _kernel_space(shape: Shape) -> dict[str, Any]:
+    from optuna.distributions import CategoricalDistribution, FloatDistribution
+
+    selection = {"selection": CategoricalDistribution(_sensor_pretreatments(shape))} if shape.max_bands else {}
+    return {"temperature": FloatDistribution(0.2, 2.0, log=True)} | selection
+
+
+def _kernel_starts(shape: Shape) -> list[dict[str, Any]]:
+    chains = _sensor_pretreatments(shape)[: 2 if shape.max_bands else 1]
+    return [{"temperature": 0.7, "selection": chain} for chain in chains]
+
+
+def _too_many_rows(shape: Shape) -> str | None:
+    if shape.rows <= _MOST_KERNEL_ROWS:
+        return None
+    return f"its time grows with the cube of the rows; it takes up to {_MOST_KERNEL_ROWS:,}, not {shape.rows:,}"
+
+
+_spectral = partial(Family, multi_target=True, plain=True)
+
+FAMILIES = [
+    _spectral(
+        "pls",
+        "stoker_pellet_nir.pls:PLS",
+        _pls_space,
+        summary="Partial least squares on all bands",
+        starts=lambda shape: [{"pretreatment": chain} for chain in _pretreatments(shape)],
+        trials=6,
+    ),
+    _spectral(
+        "spectral_ridge",
+        "stoker_pellet_nir.relevance:SpectralRidge",
+        _ridge_space,
+        summary="Ridge regression on a bank of pretreatments, with a penalty for each range of bands",
+        starts=[{"updates": 6}],
+        trials=1,
+    ),
+    _spectral(
+        "spectral_kernels",
+        "stoker_pellet_nir.kernels:SpectralKernels",
+        _kernel_space,
+        summary="An average of kernel regressions over a bank of pretreatments and ranges of bands",
+        starts=_kernel_starts,
+        trials=lambda shape: len(_kernel_starts(shape)),
+        band_limited=True,
+        unsuited=_too_many_rows,
+    ),
+    _spectral(
+        "ispa_pls",
+        "stoker_pellet_nir.selection:ISPAPLS",
+        _interval_space,
+        summary="PLS on intervals chosen by successive projections",
+        starts=partial(_interval_starts, (12, 50, 100)),
+        trials=partial(_interval_trials, 3),
+        band_limited=True,
+    ),
+    _spectral(
+        "iga_pls",
+        "stoker_pellet_nir.selection:IGAPLS",
+        _interval_space,
+        summary="PLS on intervals chosen by a genetic algorithm",
+        starts=partial(_interval_starts, (50,)),
+        trials=partial(_interval_trials, 1),
+        band_limited=True,
+    ),
+]

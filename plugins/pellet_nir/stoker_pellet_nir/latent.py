@@ -59,11 +59,6 @@ def press(x: Array, y: Array, folds: Array, components: int) -> Array:
     return np.einsum("astr,tr->sta", np.square(path), test.ravel()[cells].astype(float))
 
 
-def subset_press(x: Array, y: Array, subsets: Sequence[Array], folds: Array, components: int) -> Array:
-    """`press` for subsets of the columns of x, (rows, bands)."""
-    return batched_press([x[:, subset] for subset in subsets], y, folds, components)
-
-
 def batched_press(matrices: Sequence[Array], y: Array, folds: Array, components: int) -> Array:
     """`press` for matrices of any widths, in batches that fit the processor's cache."""
     widths = np.array([matrix.shape[1] for matrix in matrices])

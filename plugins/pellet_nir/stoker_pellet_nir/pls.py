@@ -8,17 +8,19 @@ from stoker import Context, FormRegressor
 from stoker.runtime.forms import Form
 from stoker.runtime.parts import Array
 
+from .folding import linear_form
 from .latent import fit_pls, press
-from .pretreatment import linear_form, pretreat
+from .pretreatment import pretreat
+from .replicates import inner_folds
+from .settings import check_whole
 
-MOST_COMPONENTS = 20
+_MOST_COMPONENTS = 20
 _FOLDS = 10
 _PARSIMONY = 1.02
 
 
-def inner_folds(samples: Array, folds: int = _FOLDS) -> Array:
-    """A fold for each row, with a sample's replicates together."""
-    return np.unique(samples, return_inverse=True)[1] % folds
+def target_names(context: Context, y: Array) -> list[str]:
+    return list(context.targets) or [f"y{t}" for t in range(y.shape[1])]
 
 
 class PLS(FormRegressor):
@@ -33,13 +35,15 @@ class PLS(FormRegressor):
     def fit_form(self, x: Array, y: Array, context: Context) -> Form:
         steps, z = pretreat(self.pretreatment, x)
         everything = np.arange(z.shape[1])
-        return linear_form(steps, *self._calibrate(z, y, [everything] * y.shape[1], context))
+        coefficients, intercept = self._calibrate(z, y, [everything] * y.shape[1], context)
+        return linear_form([(steps, coefficients)], intercept, x.shape[1])
 
     def describe(self) -> dict[str, Any]:
         return {"pretreatment": self.pretreatment, "by_target": self.calibrations_}
 
     def _calibrate(self, z: Array, y: Array, columns: list[Array], context: Context) -> tuple[Array, Array]:
         """Fit each target on its columns of the pretreated spectra; the other coefficients are zero."""
+        check_whole(components=self.components)
         coefficients, intercept = np.zeros((z.shape[1], y.shape[1])), np.zeros(y.shape[1])
         self.calibrations_: dict[str, dict[str, Any]] = {}
         for t, (target, used) in enumerate(zip(y.T, columns, strict=True)):
@@ -49,7 +53,8 @@ class PLS(FormRegressor):
             vip = np.zeros(z.shape[1])
             coefficients[used, t], intercept[t], vip[used], count = fit_pls(own, values, min(count, *own.shape))
             misses = values - own @ coefficients[used, t] - intercept[t]
-            self.calibrations_[context.targets[t] if context.targets else f"y{t}"] = {
+            self.calibrations_[target_names(context, y)[t]] = {
+                "bands": len(used),
                 "components": count,
                 "r2_calibration": 1 - misses.var() / values.var() if values.var() else np.nan,
                 "sec": float(np.sqrt(misses @ misses / max(len(values) - 1, 1))),
@@ -59,5 +64,5 @@ class PLS(FormRegressor):
 
 
 def _best_count(x: Array, y: Array, samples: Array) -> int:
-    errors = press(x[None], y[:, None], inner_folds(samples), min(MOST_COMPONENTS, *x.shape))[0, 0, 1:]
+    errors = press(x[None], y[:, None], inner_folds(samples, _FOLDS), min(_MOST_COMPONENTS, *x.shape))[0, 0, 1:]
     return 1 + int(np.argmax(errors <= _PARSIMONY * errors.min()))

@@ -1,35 +1,51 @@
 """Chains of pretreatments, written like "snv+d1:11", and the runtime steps that they stand for."""
 
 import re
-from collections.abc import Sequence
 from functools import lru_cache
 from math import factorial
 
 import numpy as np
 
 from stoker import StokerError
-from stoker.runtime.forms import Chain, Form, Linear
 from stoker.runtime.parts import Array
 from stoker.runtime.spectra import Absorbance, Filter, NormalVariate, ScatterCorrection
-from stoker.runtime.steps import Step
+from stoker.runtime.steps import Project, Select, Step
 
 _DERIVATIVES = {"smooth": 0, "d1": 1, "d2": 2}
-_LINK = re.compile(r"raw|absorbance|snv|msc|(?:smooth|d1|d2)(?::\d*[13579])?")
+_UNFITTED = {"absorbance": Absorbance(), "snv": NormalVariate()}
+_LINK = re.compile(r"raw|absorbance|snv|msc|(?:smooth|d1|d2)(?::(?!0*1$)\d*[13579])?")
 
 
 def pretreat(chain: str, x: Array) -> tuple[list[Step], Array]:
     """The chain's steps, fitted on these spectra, and the spectra after them."""
     steps = []
-    for link in str(chain).lower().replace(" ", "").split("+"):
-        if not _LINK.fullmatch(link):
-            raise StokerError(
-                f"There is no pretreatment {link!r}. Join any of raw, absorbance, snv, msc, smooth, d1 and d2 with +; "
-                "the last three take an odd window, as in snv+d1:11."
-            )
-        if step := _step(link, x):
-            steps.append(step)
-            x = step.apply(x)
+    for link in _links(chain, x.shape[1]):
+        steps.append(_fitted(link, x))
+        x = steps[-1].apply(x)
     return steps, x
+
+
+def pretreat_some(chain: str, x: Array, columns: Array) -> tuple[list[Step], Array]:
+    """`pretreat` for a sensor that gives only these columns' `bands_read`: SNV and MSC see no others."""
+    links = _links(chain, x.shape[1])
+    needed = [np.zeros(x.shape[1], dtype=bool)]
+    needed[0][columns] = True
+    for link in reversed(links):
+        needed.insert(0, _reach(link, needed[0]))
+    steps: list[Step] = [Select(np.flatnonzero(needed[0]))]
+    x = steps[0].apply(x)
+    for link, before, after in zip(links, needed, needed[1:], strict=False):
+        outputs = np.arange(len(after))[:, None] == np.flatnonzero(after)
+        steps.append(Project(link.fold(outputs)[before]) if isinstance(link, Filter) else _fitted(link, x))
+        x = steps[-1].apply(x)
+    return steps, x
+
+
+def bands_read(chain: str, kept: Array) -> Array:
+    """The bands that the chain's filters need to give the `kept` ones; both are masks, bands first."""
+    for link in reversed(_links(chain, len(kept))):
+        kept = _reach(link, kept)
+    return kept
 
 
 def usual_window(bands: int) -> int:
@@ -45,21 +61,31 @@ def savitzky_golay(window: int, derivative: int) -> Filter:
     return Filter((powers[:, : 3 - derivative] * factors) @ np.linalg.pinv(powers)[derivative:])
 
 
-def linear_form(steps: Sequence[Step], coefficients: Array, intercept: Array) -> Form:
-    """A linear model after `steps`, with the filters that end them folded into its coefficients."""
-    steps = list(steps)
-    while steps and isinstance(last := steps[-1], Filter):
-        coefficients = last.fold(coefficients)
-        steps.pop()
-    return Chain(steps, Linear(coefficients, intercept)) if steps else Linear(coefficients, intercept)
+@lru_cache(maxsize=256)
+def _links(chain: str, bands: int) -> tuple[Filter | str, ...]:
+    links: list[Filter | str] = []
+    for link in str(chain).lower().replace(" ", "").split("+"):
+        if not _LINK.fullmatch(link):
+            raise StokerError(
+                f"There is no pretreatment {link!r}. Join any of raw, absorbance, snv, msc, smooth, d1 and d2 with +; "
+                "the last three take an odd window from 3, as in snv+d1:11."
+            )
+        name, _, given = link.partition(":")
+        if name in _DERIVATIVES:
+            window = int(given) if given else min(usual_window(bands), max(bands - 1 + bands % 2, 3))
+            if window > bands:
+                raise StokerError(f"{link} needs at least {window} bands, and the spectra have {bands}.")
+            links.append(savitzky_golay(window, _DERIVATIVES[name]))
+        elif name != "raw":
+            links.append(name)
+    return tuple(links)
 
 
-def _step(link: str, x: Array) -> Step | None:
-    name, _, given = link.partition(":")
-    if name in _DERIVATIVES:
-        bands = x.shape[1]
-        window = min(max(int(given or usual_window(bands)), 3), bands - 1 + bands % 2)
-        return savitzky_golay(window, _DERIVATIVES[name]) if window >= 3 else None
-    if name == "msc":
-        return ScatterCorrection(x.mean(axis=0))
-    return {"absorbance": Absorbance(), "snv": NormalVariate()}.get(name)
+def _fitted(link: Filter | str, x: Array) -> Step:
+    if isinstance(link, Filter):
+        return link
+    return ScatterCorrection(x.mean(axis=0)) if link == "msc" else _UNFITTED[link]
+
+
+def _reach(link: Filter | str, kept: Array) -> Array:
+    return Filter(np.ones(link.weights.shape)).fold(kept) > 0 if isinstance(link, Filter) else kept

@@ -3,6 +3,7 @@
 from stoker import Input, Process, Target, fuels
 
 from .cubes.demo import tour
+from .families import FAMILIES
 from .simulator import example
 from .statistics import statistics
 
@@ -22,7 +23,7 @@ PELLET_NIR = Process(
         *map(_predicted, (fuels.VOLATILE_MATTER, fuels.FIXED_CARBON, fuels.ASH)),
     ],
     spectral=True,
-    families=("pls",),
+    families=[family.name for family in FAMILIES],
     example=example,
     example_rows=140,
     statistics=statistics,

@@ -1,0 +1,110 @@
+"""An average of kernel regressions, one for each range of each pretreatment."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from stoker import Context, FormRegressor, StokerError
+from stoker.runtime.forms import Form, Kernel, similarity, squared_distances
+from stoker.runtime.parts import Array
+from stoker.runtime.steps import Scale, Select, Step
+
+from .evidence import KernelScorer, kernel_ridge
+from .folding import added
+from .replicates import SCORING_ROWS, scoring_rows, subset_note
+from .selection import IGAPLS
+from .views import bank_of_chains, ranges, view
+
+_DIVISIONS = (1, 2)
+# Whether bands are scaled to like variance, and the squared length scale over the spectra's variance.
+_SHAPES = ((True, 60.0), (False, 8.0), (False, 60.0), (True, 8.0))
+_FEW_VIEWS = 10
+_LEAST_SHARE = 0.03
+_MOST_MEMBERS_ON_MANY_ROWS = 8
+
+
+@dataclass(frozen=True)
+class _Member:
+    steps: list[Step]
+    support: Array
+
+    def kernel(self, rows: Array) -> Array:
+        return similarity(squared_distances(self.support[rows], self.support[rows]), "rbf")
+
+
+class SpectralKernels(FormRegressor):
+    """Members are weighted by their held-out errors; a higher `temperature` spreads the weight over more of them.
+
+    Under the context's `max_bands`, iGA-PLS with the pretreatment `selection` first chooses the bands.
+    """
+
+    multi_target = True
+
+    def __init__(self, temperature: float = 0.7, selection: str = "snv", random_state: int | None = 0) -> None:
+        self.temperature = temperature
+        self.selection = selection
+        self.random_state = random_state
+
+    def fit_form(self, x: Array, y: Array, context: Context) -> Form:
+        if not self.temperature > 0:
+            raise StokerError(f"temperature must be above zero, not {self.temperature!r}.")
+        self.rows_, self.bands_, sensor = len(x), np.arange(x.shape[1]), []
+        if context.max_bands and context.max_bands < x.shape[1]:
+            chooser = IGAPLS(self.selection, context.max_bands, random_state=self.random_state)
+            self.bands_ = chooser.fit(x, y, context).bands_
+            sensor = [Select(self.bands_)]
+        bank = _bank(x[:, self.bands_], context.signal)
+
+        duals, intercepts = np.zeros((len(bank), *y.shape)), np.zeros((len(bank), y.shape[1]))
+        self.weights_ = np.zeros(intercepts.shape)
+        patterns, pattern_of = np.unique(~np.isnan(y.T), axis=0, return_inverse=True)
+        for pattern, seen in enumerate(patterns):
+            rows, targets = np.flatnonzero(seen), np.flatnonzero(pattern_of == pattern)
+            some = rows[scoring_rows(context.samples[rows])]
+            scorer = KernelScorer(y[np.ix_(some, targets)], context.samples[some])
+            penalties, residuals = zip(*(scorer.score(member.kernel(some)) for member in bank), strict=True)
+            weights = self._weigh(np.abs(residuals).mean(axis=1), scorer.samples, len(rows))
+            self.weights_[:, targets] = weights
+            for m in np.flatnonzero(weights.any(axis=1)):
+                kernel = bank[m].kernel(rows)
+                for t, weight, penalty in zip(targets, weights[m], penalties[m], strict=True):
+                    if weight:
+                        duals[m, rows, t], intercepts[m, t] = kernel_ridge(kernel, weight * y[rows, t], penalty)
+        used = np.flatnonzero(self.weights_.any(axis=1))
+        return added([([*sensor, *bank[m].steps], Kernel(bank[m].support, duals[m], intercepts[m])) for m in used])
+
+    def describe(self) -> dict[str, Any]:
+        facts = {"bands": len(self.bands_), "members": int(self.weights_.any(axis=1).sum())}
+        return facts | subset_note("weighed its members", self.rows_)
+
+    def _weigh(self, errors: Array, samples: int, rows: int) -> Array:
+        """(members, targets). The best of many held-out errors is partly luck, so weights follow them only softly."""
+        errors = errors + 1e-150
+        weights = (errors.min(axis=0) / errors) ** (np.sqrt(samples) / self.temperature)
+        weights[weights < _LEAST_SHARE] = 0.0
+        if rows > SCORING_ROWS:
+            weights[np.argsort(np.argsort(-weights, axis=0), axis=0) >= _MOST_MEMBERS_ON_MANY_ROWS] = 0.0
+        return weights / weights.sum(axis=0)
+
+
+def _bank(x: Array, signal: str) -> list[_Member]:
+    """The shapes are dealt out over the views, which gives as much variety as all their pairs at a quarter the cost."""
+    chains, bank = bank_of_chains(x, signal), []
+    for c, chain in enumerate(chains):
+        steps, z = view(chain, x)
+        for r, (part, _) in enumerate(ranges(z.shape[1], _DIVISIONS)):
+            select = Select(np.arange(z.shape[1])[part])
+            for shape in _SHAPES if len(chains) < _FEW_VIEWS else [_SHAPES[(c + r) % len(_SHAPES)]]:
+                scale = _scale(z[:, part], *shape)
+                bank.append(_Member([*steps, select, scale], scale.apply(z[:, part])))
+    return bank
+
+
+def _scale(z: Array, equalise: bool, length: float) -> Scale:
+    centre, spread = z.mean(axis=0), z.std(axis=0)
+    if spread.max() <= 1e-9 * np.abs(centre).max():
+        return Scale(centre, np.zeros(len(centre)))
+    # The floor keeps a band that barely varies from having its noise blown up.
+    factor = 1 / (spread + 0.1 * np.sqrt(np.mean(spread**2))) if equalise else np.ones(len(spread))
+    return Scale(centre, factor / np.sqrt(length * np.sum((spread * factor) ** 2)))

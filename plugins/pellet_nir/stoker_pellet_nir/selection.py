@@ -1,0 +1,99 @@
+"""PLS on chosen intervals: iSPA-PLS and iGA-PLS."""
+
+from typing import Any
+
+import numpy as np
+
+from stoker import Context
+from stoker.runtime.forms import Form
+from stoker.runtime.parts import Array
+
+from .folding import linear_form
+from .genetic import IntervalEvolution
+from .intervals import Choice, Intervals
+from .pls import PLS, target_names
+from .pretreatment import bands_read, pretreat, pretreat_some
+from .projections import choose_by_projections
+from .replicates import scoring_rows, subset_note
+from .settings import check_whole
+
+
+class IntervalPLS(PLS):
+    """Each target keeps at most `bands` bands, in intervals of `width`.
+
+    Under the context's `max_bands` all targets share one choice, as they share one sensor.
+    """
+
+    def __init__(
+        self, pretreatment: str = "raw", bands: int = 50, width: int | None = None, components: int | None = None
+    ) -> None:
+        super().__init__(pretreatment, components)
+        self.bands = bands
+        self.width = width
+
+    def choose(self, intervals: Intervals) -> tuple[Choice, dict[str, Any]]:
+        """The intervals to keep, and what to add to the description."""
+        raise NotImplementedError
+
+    def fit_form(self, x: Array, y: Array, context: Context) -> Form:
+        check_whole(bands=self.bands, width=self.width)
+        if context.max_bands:
+            columns, facts = self._select(x, y, context)
+            steps, z = pretreat_some(self.pretreatment, x, columns)
+            read = np.flatnonzero(bands_read(self.pretreatment, np.isin(np.arange(x.shape[1]), columns)))
+            coefficients, intercept = self._calibrate(z, y, [np.arange(len(columns))] * y.shape[1], context)
+            chosen = [(read, facts)] * y.shape[1]
+            self.bands_ = read
+            for calibration in self.calibrations_.values():
+                vip, calibration["vip"] = calibration["vip"], np.zeros(x.shape[1])
+                calibration["vip"][columns] = vip
+        else:
+            chosen = [self._select(x, y[:, [t]], context) for t in range(y.shape[1])]
+            steps, z = pretreat(self.pretreatment, x)
+            coefficients, intercept = self._calibrate(z, y, [columns for columns, _ in chosen], context)
+            self.bands_ = np.arange(x.shape[1])
+        axis = np.arange(x.shape[1]) if context.axis is None else context.axis
+        for name, (columns, facts) in zip(target_names(context, y), chosen, strict=True):
+            self.calibrations_[name] |= facts | {"bands": len(columns), "wavelengths": axis[columns]}
+        return linear_form([(steps, coefficients)], intercept, x.shape[1])
+
+    def _select(self, x: Array, y: Array, context: Context) -> tuple[Array, dict[str, Any]]:
+        rows = np.flatnonzero(~np.isnan(y).all(axis=1))
+        some = rows[scoring_rows(context.samples[rows])]
+        budget, sensor = min(self.bands, context.max_bands or self.bands), bool(context.max_bands)
+        intervals = Intervals(x[some], y[some], context.samples[some], self.pretreatment, budget, self.width, sensor)
+        choice, facts = self.choose(intervals)
+        return intervals.columns(choice), facts | {"width": intervals.width} | subset_note("chose its bands", len(rows))
+
+
+class ISPAPLS(IntervalPLS):
+    """Intervals chosen by successive projections."""
+
+    def choose(self, intervals: Intervals) -> tuple[Choice, dict[str, Any]]:
+        return choose_by_projections(intervals), {}
+
+
+class IGAPLS(IntervalPLS):
+    """Intervals chosen by a genetic algorithm."""
+
+    def __init__(
+        self,
+        pretreatment: str = "raw",
+        bands: int = 50,
+        width: int | None = None,
+        components: int | None = None,
+        population: int = 24,
+        generations: int = 10,
+        random_state: int | None = 0,
+    ) -> None:
+        super().__init__(pretreatment, bands, width, components)
+        self.population = population
+        self.generations = generations
+        self.random_state = random_state
+
+    def choose(self, intervals: Intervals) -> tuple[Choice, dict[str, Any]]:
+        check_whole(population=self.population, generations=self.generations)
+        evolution = IntervalEvolution(intervals, self.population, np.random.default_rng(self.random_state))
+        choice = evolution.run(self.generations)
+        best = intervals.errors([generation[0] for generation in evolution.history])
+        return choice, {"frequency": evolution.frequency()[intervals.of_band], "convergence": best}

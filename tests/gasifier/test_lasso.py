@@ -1,9 +1,11 @@
 """The LASSO's numerics, against glmnet and against the conditions that define its solution."""
 
+import json
 import shutil
 import subprocess
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -51,13 +53,27 @@ def test_every_solution_is_optimal_even_on_tied_and_collinear_terms(seed, rows, 
     rng = np.random.default_rng(seed)
     x = rng.integers(0, 2, (rows, columns)).astype(float) if levels else rng.normal(size=(rows, columns))
     x[:, 2], x[:, 3] = 100 - x[:, 0] - x[:, 1], -3 * x[:, 0]
-    y = x[:, 0] + (rng.integers(0, 3, rows) if levels else rng.normal(size=rows))
-    search = search_penalties(x, y, np.arange(rows) % 4)
+    assert_optimal(x, x[:, 0] + (rng.integers(0, 3, rows) if levels else rng.normal(size=rows)))
 
+
+@pytest.mark.parametrize("task", ["gasifier-gil", "gasifier-pandey"])
+def test_every_solution_is_optimal_on_the_raw_products_of_published_runs(task, shared_data):
+    table = pd.read_csv(shared_data / "tasks" / f"{task}.csv")
+    columns = json.loads((shared_data / "tasks" / f"{task}.json").read_text(encoding="utf-8"))
+    table = table[columns["inputs"] + columns["targets"]].dropna()
+    terms = PolynomialFeatures(include_bias=False).fit_transform(table[columns["inputs"]])
+    for target in columns["targets"]:
+        assert_optimal(terms, table[target].to_numpy())
+
+
+def assert_optimal(x, y):
+    """No term pulls harder than λ, and each kept one pulls exactly that hard."""
+    rows = len(y)
+    search = search_penalties(x, y, np.arange(rows) % 4)
     spread = np.where(x.std(axis=0) > 0, x.std(axis=0), np.inf)
     residuals = y - y.mean() - search.shrunk @ (x - x.mean(axis=0)).T
     pull = residuals @ (x - x.mean(axis=0)) / spread / rows / search.penalties[:, None]
-    kept = np.abs(search.shrunk) > 1e-9
+    kept = np.abs(search.shrunk) * x.std(axis=0) > 1e-9
     assert len(search.penalties) == 100
     assert np.abs(pull).max() < 1 + 1e-5
     np.testing.assert_allclose(pull[kept], np.sign(search.shrunk[kept]), atol=1e-5)

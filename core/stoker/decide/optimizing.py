@@ -8,14 +8,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from stoker.decide.given import as_model
 from stoker.decide.lots import Feedstock, Lot, Lots
 from stoker.decide.runs import Proposal, name_runs, only_for, predict_runs, run_table, weak_targets
 from stoker.decide.search import Population, search
 from stoker.decide.settings import Setting, Vary, apply_settings, choose_settings, describe_value, read_values
 from stoker.decide.terms import Constraint, Goal, Words, parse_constraints, parse_goals
 from stoker.declare.figure import Figure
-from stoker.model import Model
+from stoker.model import Model, as_model
 from stoker.reporting.markup import amount
 from stoker.runtime import StokerError
 from stoker.runtime.parts import Array

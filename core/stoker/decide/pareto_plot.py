@@ -67,7 +67,7 @@ def save_figure(figure: Figure, path: str | os.PathLike[str]) -> None:
 
     assert figure.draw
     with canvas.house_style(), replacing(path) as temporary:
-        canvas.sheet(figure.draw).savefig(temporary, bbox_inches="tight", dpi=200)
+        canvas.wide_sheet(figure.draw).savefig(temporary, bbox_inches="tight", dpi=200)
 
 
 def figure_html(figure: Figure) -> str:
@@ -75,4 +75,4 @@ def figure_html(figure: Figure) -> str:
 
     assert figure.draw
     with canvas.house_style():
-        return canvas.to_svg(figure.draw)
+        return canvas.Easel().svg(figure.draw)

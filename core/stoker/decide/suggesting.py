@@ -9,13 +9,12 @@ import numpy as np
 import pandas as pd
 
 from stoker.decide.candidates import Candidates, make_candidates, read_candidates
-from stoker.decide.given import as_model
 from stoker.decide.lots import Feedstock
 from stoker.decide.runs import Proposal, name_runs, only_for, predict_runs, run_table, weak_targets
 from stoker.decide.settings import Vary
 from stoker.decide.terms import Constraint, Goal, Term, Words, find_column, listed, parse_constraints, parse_goals
 from stoker.decide.uncertainty import Posterior, describe_rows
-from stoker.model import Model
+from stoker.model import Model, as_model
 from stoker.runtime import StokerError
 from stoker.runtime.parts import Array
 

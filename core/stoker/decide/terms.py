@@ -94,10 +94,6 @@ class Term:
             return cls(whole.name, whole.unit, "", columns, targets)
         return cls(typed.strip(), "", typed, columns, targets)
 
-    @property
-    def label(self) -> str:
-        return f"{self.name} [{self.unit}]" if self.unit else self.name
-
     def values(self, runs: Mapping[str, Array]) -> Array:
         if not self.formula:
             return runs[self.name]

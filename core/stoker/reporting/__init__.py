@@ -21,7 +21,7 @@ def report(
     `paper` is a folder for the figures as SVG, their data, the folds and held-out predictions as CSV, and a methods
     paragraph. A registered model's report is also stored with its run, unless `attach` is false.
     """
-    from stoker.decide.given import as_model
+    from stoker.model import as_model
     from stoker.reporting.document import Report, check_page_name
 
     if output is not None:

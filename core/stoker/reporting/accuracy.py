@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from stoker.declare.figure import Figure
 from stoker.model import Model
 from stoker.reporting import canvas
-from stoker.reporting.markup import amount
+from stoker.reporting.markup import amount, in_unit
 from stoker.reporting.verdict import scheme_title, scores_of
 from stoker.runtime import Column
 from stoker.runtime.parts import Array
@@ -80,10 +80,9 @@ def _parity(
         x, y, low, high = shown[["measured", "predicted", "low", "high"]].to_numpy().T
         canvas.upright_bars(axes, x, low, high, color=colour, alpha=0.28, lw=0.7)
         axes.plot(limits, limits, color=canvas.INK, lw=0.7)
-        _dots(axes, x, y, colour)
+        canvas.dots(axes, x, y, colour)
         axes.set(xlim=limits, ylim=limits)
-        axes.set_xlabel(canvas.shorten(f"measured {column.label}"))
-        axes.set_ylabel(canvas.shorten(f"predicted {column.label}"))
+        canvas.label_axes(axes, f"measured {column.label}", f"predicted {column.label}")
         canvas.corner_note(axes, summary)
         _say_thinned(axes, len(shown), len(rows))
         _name_outliers(axes, rows, "measured", "predicted")
@@ -97,13 +96,12 @@ def _residuals(column: Column, cases: dict[str, pd.DataFrame], both: pd.DataFram
         shown = [_thinned(rows) for rows in cases.values()]
         for k, (case, rows) in reversed(list(enumerate(zip(cases, shown, strict=True)))):
             colour = (canvas.BLUE, canvas.ORANGE)[k]
-            _dots(axes, rows["predicted"].to_numpy(), rows["residual"].to_numpy(), colour)
+            canvas.dots(axes, rows["predicted"].to_numpy(), rows["residual"].to_numpy(), colour)
             canvas.corner_note(axes, case.lower().replace("unseen feedstock", "unseen"), colour, right=k > 0)
         across = _padded(both["predicted"].to_numpy())
         axes.plot(across, [0, 0], color=canvas.INK, lw=0.7)
         axes.set(xlim=across, ylim=_padded(np.outer(both["residual"], [-1, 1])))
-        axes.set_xlabel(canvas.shorten(f"predicted {column.label}"))
-        axes.set_ylabel(canvas.shorten("predicted − measured" + (f" [{column.unit}]" if column.unit else "")))
+        canvas.label_axes(axes, f"predicted {column.label}", in_unit("predicted − measured", column.unit))
         _say_thinned(axes, sum(map(len, shown)), len(both))
         _name_outliers(axes, next(iter(cases.values())), "predicted", "residual")
 
@@ -124,10 +122,6 @@ def _thinned(rows: pd.DataFrame) -> pd.DataFrame:
 def _say_thinned(axes: Axes, shown: int, total: int) -> None:
     if shown < total:
         axes.text(0.99, 0.02, f"{shown:,} of {total:,} points drawn", transform=axes.transAxes, size=8, ha="right")
-
-
-def _dots(axes: Axes, x: Array, y: Array, colour: str) -> None:
-    axes.plot(x, y, "o", color=colour, ms=3.8 if len(x) < 200 else 2.6, mew=0, alpha=0.75)
 
 
 def _name_outliers(axes: Axes, rows: pd.DataFrame, x: str, y: str) -> None:

@@ -12,17 +12,21 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure as Sheet
-from matplotlib.ticker import FuncFormatter, NullFormatter
+from matplotlib.ticker import FuncFormatter, LogFormatter, MaxNLocator, NullFormatter, ScalarFormatter
 
 from stoker.runtime.parts import Array
+
+Draw = Callable[[Axes], None]
+Size = tuple[float, float]
 
 BLUE, ORANGE, RED, GREY, INK = "#1f6fb2", "#d9822b", "#b3261e", "#9aa5b1", "#1f2933"
 PALETTE = [BLUE, ORANGE, "#2e8b6b", "#8e5bb5", "#c2487c", "#7a6a3a", "#46a9c9", "#616e7c", "#a3a81f", RED]
 PANEL, STRIP, WIDE = (3.2, 2.9), (4.8, 2.5), (5.0, 3.5)
 """Sizes in inches."""
 # The axes' place on the sheet, then how far out the x and y labels stand. Fitting these costs more than the drawing.
-_FIXED_LAYOUTS = {PANEL: ((0.215, 0.175, 0.745, 0.745), 0.135, 0.215), STRIP: ((0.15, 0.2, 0.56, 0.77), 0.15, 0.2)}
+_FIXED_LAYOUTS = {PANEL: ((0.225, 0.175, 0.725, 0.745), 0.135, 0.245), STRIP: ((0.15, 0.2, 0.56, 0.77), 0.15, 0.2)}
 
+_FONT_SIZE = 9.5
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "stoker",
@@ -33,7 +37,7 @@ _STYLE: dict[Any, Any] = {
     "axes.formatter.limits": (-4, 6),
     "font.family": ["DejaVu Sans", "sans-serif"],
     "font.sans-serif": ["DejaVu Sans"],
-    "font.size": 9.5,
+    "font.size": _FONT_SIZE,
     "text.color": INK,
     "axes.labelcolor": INK,
     "axes.edgecolor": GREY,
@@ -52,6 +56,7 @@ _NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _GROUP_ID = re.compile(r'<g id="[^"]*"')
 _LABEL_LETTERS = 34
+_MOST_MARKERS = 200
 
 
 @contextmanager
@@ -64,41 +69,66 @@ def house_style() -> Iterator[None]:
         yield
 
 
-def sheet(draw: Callable[[Axes], None], size: tuple[float, float] = WIDE) -> Sheet:
-    """Call within `house_style`."""
-    figure = Sheet(size, dpi=150)
-    FigureCanvasSVG(figure)
-    if size in _FIXED_LAYOUTS:
-        place, below, beside = _FIXED_LAYOUTS[size]
-        axes = figure.add_axes(place)
-        axes.locator_params(nbins=5, steps=[1, 2, 5, 10])
-        axes.xaxis.set_label_coords(0.5, -below)
-        axes.yaxis.set_label_coords(-beside, 0.5)
-    else:
-        axes = figure.add_subplot()
-    draw(axes)
-    for axis in (axis for each in figure.axes for axis in (each.xaxis, each.yaxis)):
-        if type(axis.get_major_formatter()).__name__.startswith("LogFormatter"):
+def wide_sheet(draw: Draw) -> Sheet:
+    """Any drawing on a sheet of its own, to be saved with `bbox_inches="tight"`. Call within `house_style`."""
+    sheet = Sheet(WIDE, dpi=150)
+    FigureCanvasSVG(sheet)
+    draw(sheet.add_subplot())
+    for axis in (axis for axes in sheet.axes for axis in (axes.xaxis, axes.yaxis)):
+        if isinstance(axis.get_major_formatter(), LogFormatter):  # Its labels are mathtext, which is off.
             axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
             low, high = sorted(axis.get_view_interval())
             axis.set_minor_formatter(NullFormatter() if high > 10 * low else axis.get_major_formatter())
-    return figure
+    return sheet
 
 
-def to_svg(draw: Callable[[Axes], None], size: tuple[float, float] = WIDE) -> str:
-    """An `<svg>` element that stands alone as a file, or beside others in a page. Call within `house_style`."""
-    figure, out = sheet(draw, size), io.StringIO()
-    if size in _FIXED_LAYOUTS:
-        figure.canvas.print_svg(out, metadata=_NO_METADATA)  # type: ignore[attr-defined]
-    else:
-        figure.savefig(out, format="svg", metadata=_NO_METADATA, bbox_inches="tight", pad_inches=0.05)
-    svg = out.getvalue()
-    return _GROUP_ID.sub("<g", _NOT_XML.sub(" ", svg[svg.index("<svg") :]))
+class Easel:
+    """Turns drawings into `<svg>` elements that stand alone, or side by side in a page. Use within `house_style`.
+
+    Most of a small plot's cost is making its axes and ticks, so one sheet of each fixed layout is wiped and used again.
+    """
+
+    def __init__(self) -> None:
+        self._axes: dict[Size, Axes] = {}
+
+    def svg(self, draw: Draw, size: Size = WIDE) -> str:
+        out = io.StringIO()
+        if size in _FIXED_LAYOUTS:
+            draw(axes := self._blank(size))
+            axes.figure.canvas.print_svg(out, metadata=_NO_METADATA)  # type: ignore[attr-defined]
+        else:
+            wide_sheet(draw).savefig(out, format="svg", metadata=_NO_METADATA, bbox_inches="tight", pad_inches=0.05)
+        svg = out.getvalue()
+        return _GROUP_ID.sub("<g", _NOT_XML.sub(" ", svg[svg.index("<svg") :]))
+
+    def _blank(self, size: Size) -> Axes:
+        place, below, beside = _FIXED_LAYOUTS[size]
+        if size not in self._axes:
+            self._axes[size] = FigureCanvasSVG(Sheet(size)).figure.add_axes(place)
+        axes = self._axes[size]
+        for artist in (*axes.lines, *axes.patches, *axes.texts, *axes.collections):
+            artist.remove()
+        axes.set_position(place)
+        axes.relim()
+        axes.set_xlim(0, 1, auto=True)
+        axes.set_ylim(0, 1, auto=True)
+        for axis, spot in ((axes.xaxis, (0.5, -below)), (axes.yaxis, (-beside, 0.5))):
+            axis.set_major_locator(MaxNLocator(6 if axis is axes.yaxis else 5, steps=[1, 2, 5, 10]))
+            axis.set_major_formatter(ScalarFormatter())
+            axis.set_label_coords(*spot)
+        return axes
+
+
+def label_axes(axes: Axes, x: str, y: str) -> None:
+    """A long label is set smaller before it is cut."""
+    for axis, label in ((axes.xaxis, x), (axes.yaxis, y)):
+        label = shorten(label, 42)
+        axis.set_label_text(label, size=_FONT_SIZE * min(1.0, 33 / max(len(label), 1)))
 
 
 def shorten(label: str, letters: int = _LABEL_LETTERS) -> str:
     """A label that fits a panel. The middle goes, so that a unit or a serial number at the end stays."""
-    label = " ".join(label.split())
+    label = " ".join(label.split()).replace("[degC", "[°C")
     kept = letters // 3
     return label if len(label) <= letters else f"{label[: letters - kept - 1]}…{label[-kept:]}"
 
@@ -114,6 +144,14 @@ def upright_bars(axes: Axes, x: Array, low: Array, high: Array, **style: Any) ->
     """Many vertical bars as one line with breaks, which draws far sooner than a collection."""
     gap = np.full(len(x), np.nan)
     axes.plot(np.column_stack([x, x, gap]).ravel(), np.column_stack([low, high, gap]).ravel(), **style)
+
+
+def dots(axes: Axes, x: Array, y: Array, colour: str) -> None:
+    """Many dots are drawn as one line of round caps: markers would each be an element of the SVG."""
+    if len(x) < _MOST_MARKERS:
+        axes.plot(x, y, "o", color=colour, ms=3.8, mew=0, alpha=0.75)
+    else:
+        upright_bars(axes, x, y, y + 1e-4 * (np.ptp(y) or 1.0), color=colour, lw=2.5, alpha=0.8, solid_capstyle="round")
 
 
 def name_points(axes: Axes, x: Array, y: Array, names: Sequence[str]) -> None:

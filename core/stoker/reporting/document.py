@@ -20,7 +20,7 @@ from stoker.reporting import accuracy, canvas, markup, tables
 from stoker.reporting.drivers import Drivers
 from stoker.reporting.history import history_figure
 from stoker.reporting.methods import methods_paragraph
-from stoker.reporting.verdict import scheme_title, scores_of, verdicts, warnings_of
+from stoker.reporting.verdict import model_name, scheme_title, scores_of, verdicts, warnings_of
 from stoker.runtime import StokerError
 from stoker.write import replacing, write_table
 
@@ -42,6 +42,7 @@ class Report:
         self.attached = False
         self.methods = methods_paragraph(model)
         self._drawn: list[Drawn] = []
+        self._easel = canvas.Easel()
         drivers = Drivers(model)
         with canvas.house_style():
             targets = [
@@ -114,9 +115,9 @@ class Report:
         )
         return f'<iframe {frame} srcdoc="{escape(self.html)}"></iframe>'
 
-    def _draw(self, figures: Iterable[Figure], size: tuple[float, float]) -> list[Drawn]:
+    def _draw(self, figures: Iterable[Figure], size: canvas.Size) -> list[Drawn]:
         drawn = [
-            Drawn(figure, canvas.to_svg(figure.draw, size) if figure.draw else _frame_table(figure.data))
+            Drawn(figure, self._easel.svg(figure.draw, size) if figure.draw else _frame_table(figure.data))
             for figure in figures
         ]
         self._drawn += drawn
@@ -147,7 +148,7 @@ class Report:
         main = found[0].main.score["scheme"]
         return template.render(
             model=model,
-            name=Path(model.reference).name if is_model_file(model.reference) else model.reference or model.process,
+            name=model_name(model),
             provenance=model.record.get("provenance", {}),
             verdicts=found,
             main_case=scheme_title(model, main),

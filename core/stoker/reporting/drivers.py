@@ -13,6 +13,7 @@ from stoker.declare.figure import Figure
 from stoker.model import Model
 from stoker.reporting import canvas
 from stoker.reporting.importance import measure_importance, unrecognised
+from stoker.reporting.markup import in_unit
 from stoker.reporting.verdict import scores_of
 from stoker.runtime import Column
 from stoker.runtime.parts import Array
@@ -39,7 +40,7 @@ class Drivers:
         said = (
             f"Importance is how far the error rises when {part} is shuffled among {self.importance.rows} training "
             "rows. Only the rise beyond those rows' held-out error counts, so what the model merely memorised earns "
-            "nothing, and an effect smaller than its error shows as none. It describes the model, and proves no cause."
+            "nothing, and a real effect that is smaller than that error shows as none. It describes the model, and proves no cause."
         )
         if self.model.spectrum:
             return said
@@ -51,31 +52,37 @@ class Drivers:
     def figures(self, t: int) -> Iterator[Figure]:
         """None for a target that is predicted no better than by its mean."""
         column, rise = self.model.targets[t], self.importance.rise[:, t]
-        if not beats_mean(next(iter(scores_of(self.model, column.name).values()))) or not rise.any():
+        if not beats_mean(next(iter(scores_of(self.model, column.name).values()))) or rise.max() <= 0:
             return
         yield self._importance_figure(column, rise)
-        of_inputs = rise[: len(self.model.inputs)]
-        for j in np.argsort(-of_inputs)[:_CURVES]:
-            if of_inputs[j] > _NEGLIGIBLE * rise.max():
-                yield self._response_figure(column, j)
+        inputs, ranked = self.model.inputs, np.argsort(-rise[: len(self.model.inputs)])
+        telling = [j for j in ranked if rise[j] > _NEGLIGIBLE * rise.max()]
+        # What the operator can change deserves a curve more than a third property of the feedstock does.
+        settable = [j for j in ranked if inputs[j].role == "operator" and inputs[j].span[0] < inputs[j].span[1]]
+        wanted = [*telling[: _CURVES - 1], *(settable if self.model.process != "table" else ()), *telling]
+        for j in list(dict.fromkeys(wanted))[:_CURVES]:
+            yield self._response_figure(column, j)
 
     def _importance_figure(self, column: Column, rise: Array) -> Figure:
         names = self.importance.names
-        label = f"rise in RMSE [{column.unit}]" if column.unit else "rise in RMSE"
+        label = in_unit("rise in RMSE", column.unit)
+        top, rise = np.argsort(-rise)[:_BARS], rise.clip(min=0)
 
         def draw_bars(axes: Axes) -> None:
-            top = [j for j in np.argsort(-rise)[:_BARS] if rise[j] > 0]
-            axes.set_position((0.04, 0.175, 0.92, 0.8))
-            axes.barh(np.arange(len(top)), rise[top], height=0.3, color=canvas.BLUE)
+            axes.set_position((0.08, 0.175, 0.86, 0.8))
+            axes.barh(np.arange(len(top)), rise[top], height=0.26, color=canvas.BLUE)
             for place, j in enumerate(top):
-                axes.text(0.012 * rise.max(), place - 0.22, canvas.shorten(names[j]), size=9)
-            axes.set(ylim=(max(len(top), 5) - 0.6, -0.8), yticks=[], xlabel=canvas.shorten(label))
+                name = canvas.shorten(names[j]) if rise[j] else f"{canvas.shorten(names[j], 20)}: within the error"
+                axes.text(0.012 * rise.max(), place - 0.27, name, size=9, alpha=1.0 if rise[j] else 0.6)
+            axes.set(ylim=(max(len(top), 5) - 0.6, -0.9), yticks=[])
+            canvas.label_axes(axes, label, "")
 
         def draw_bands(axes: Axes) -> None:
             centres = np.array(names, dtype=float)
             axes.fill_between(centres, rise, color=canvas.BLUE, alpha=0.2, lw=0)
             axes.plot(centres, rise, "o-", color=canvas.BLUE, ms=3, lw=1)
-            axes.set(xlabel="wavelength [nm]", ylabel=canvas.shorten(label), ylim=(0, 1.05 * rise.max()))
+            axes.set_ylim(0, 1.05 * rise.max())
+            canvas.label_axes(axes, "wavelength [nm]", label)
 
         data = pd.DataFrame({"wavelength [nm]" if self.model.spectrum else "input": names, label: rise})
         caption = f"Permutation importance for {column.label}, beyond the held-out error."
@@ -101,9 +108,12 @@ class Drivers:
                 axes.plot(places, values[1:].T, "_", color=canvas.GREY)
                 canvas.upright_bars(axes, places, low[0], high[0], color=canvas.BLUE, alpha=0.4, lw=3)
                 axes.plot(places, values[0], "o", color=canvas.BLUE)
-                axes.set_xticks(places, [canvas.shorten(label, max(4, 32 // len(labels))) for label in labels], size=8)
-                axes.set_xlim(-0.5, len(grid) - 0.5)
-            axes.set(xlabel=canvas.shorten(varied.label), ylabel=canvas.shorten(column.label))
+                axes.set_xticks([])
+                for place, label in enumerate(labels):
+                    spot, upright = (place - 0.06 * len(labels), 0.02), axes.get_xaxis_transform()
+                    axes.text(*spot, canvas.shorten(label, 26), transform=upright, rotation=90, size=8.5)
+                axes.set_xlim(-0.7, len(grid) - 0.5)
+            canvas.label_axes(axes, varied.label, column.label)
 
         data = pd.DataFrame(
             {
@@ -123,7 +133,10 @@ class Drivers:
             model = self.model
             seen = model.evidence.x[:, j][~np.isnan(model.evidence.x[:, j])]
             if model.inputs[j].categories is None:
-                grid = np.linspace(seen.min(), seen.max(), _STEPS)
+                # A few very long runs would leave the usual range a sliver of the plot.
+                low, high = np.quantile(seen, [0.03, 0.97])
+                low, high = (low, high) if 0 < 3 * (high - low) < np.ptp(seen) else (seen.min(), seen.max())
+                grid = np.linspace(low, high, _STEPS)
             else:
                 codes, counts = np.unique(seen, return_counts=True)
                 grid = np.sort(codes[np.argsort(-counts)[:_MOST_LABELS]])

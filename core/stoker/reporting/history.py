@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from stoker.declare.figure import Figure
 from stoker.model import Model
 from stoker.reporting import canvas
+from stoker.reporting.markup import in_unit
 from stoker.reporting.verdict import scores_of
 from stoker.runtime import Column
 
@@ -47,9 +48,9 @@ def history_figure(model: Model, column: Column) -> Figure | None:
             axes.text(
                 *spot, f"● {canvas.shorten(name, 18)}", color=colour, size=8.5, transform=axes.transAxes, va="top"
             )
-        axes.set(xlim=(0.3, len(rows) + 0.7), xlabel="trial")
+        axes.set_xlim(0.3, len(rows) + 0.7)
         axes.locator_params(axis="x", integer=True, min_n_ticks=1)
-        axes.set_ylabel(canvas.shorten(f"RMSE [{column.unit}]" if column.unit else "RMSE"))
+        canvas.label_axes(axes, "trial", in_unit("RMSE", column.unit))
 
     caption = (
         f"The cross-validated error of each trial for {column.label}, and the best so far. "

@@ -23,7 +23,7 @@ class Importance:
     names: list[str]
     """The inputs in their order and then perhaps `WHOLE_ANALYSIS`, or the centres of windows of bands."""
     rise: Array
-    """(names, targets): the RMSE with that part shuffled, less the held-out RMSE; never negative."""
+    """(names, targets): the RMSE with that part shuffled, less the held-out RMSE. Below zero, it means none."""
     rows: int
     """How many training rows it was measured on."""
 
@@ -59,7 +59,7 @@ def measure_importance(model: Predictor) -> Importance:
     for name, shuffled, in_analysis in (_shuffled_bands if model.spectrum else _shuffled_inputs)(model, x, donors):
         names.append(name)
         rises.append(error(model.values(shuffled, known)) - (stranger if in_analysis else floor))
-    return Importance(names, np.nan_to_num(rises).clip(min=0), len(np.unique(rows)))
+    return Importance(names, np.nan_to_num(rises), len(np.unique(rows)))
 
 
 def _choose_slots(scored: Array, random: np.random.Generator) -> Array:

@@ -22,6 +22,10 @@ def amount(value: float, unit: str, digits: int = 3) -> str:
     return f"{number(value, digits)} {unit}".strip()
 
 
+def in_unit(label: str, unit: str) -> str:
+    return f"{label} [{unit}]" if unit else label
+
+
 def text(value: Any) -> str:
     """What a table shows for any cell."""
     value = value.tolist() if hasattr(value, "tolist") else value

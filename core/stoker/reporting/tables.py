@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from stoker.reporting.markup import number, text
-from stoker.reporting.verdict import scheme_title
+from stoker.reporting.verdict import model_name, scheme_title
 
 if TYPE_CHECKING:
     from stoker.model import Model
@@ -81,7 +81,7 @@ def ranges(model: "Model") -> Iterator[Record]:
         row: Record = {"Column": column.label, "Header in the file": column.header or "(derived)", "Kind": kind}
         if column.categories is None and len(present):
             spread = np.quantile(present, [0, 0.5, 1])
-            row |= dict(zip(("Least", "Median", "Greatest"), map(text, spread), strict=True))
+            row |= dict(zip(("Least", "Median", "Greatest"), map("{:.5g}".format, spread), strict=True))
         yield row | {"Values": len(present), "Gaps": len(values) - len(present) or None, "Labels": column.categories}
 
 
@@ -89,14 +89,14 @@ def provenance(model: "Model") -> Record:
     facts = model.record.get("provenance", {})
     adjustment = model.record.get("adjustment", {})
     shown = {
-        "Model": model.reference,
+        "Model": model_name(model),
         "Process": model.process,
         "Adjusted from": adjustment.get("parent"),
         "Data": facts.get("source"),
         "SHA-256 of the data": facts.get("data_sha256"),
         "Trained at": facts.get("trained_at"),
         "Training time": f"{number(facts['seconds'], 2)} s" if "seconds" in facts else "",
-        "Options": model.record.get("options"),
+        "Options": "; ".join(f"{key}: {text(value)}" for key, value in model.record.get("options", {}).items()),
         "Packages": ", ".join(f"{name} {version}" for name, version in facts.get("packages", {}).items()),
     }
     return {key: text(value) for key, value in shown.items() if value}

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import Any
 
-from stoker.blend.advice import beats_mean
+from stoker.blend.advice import advice, beats_mean
+from stoker.model import Model, is_model_file
 from stoker.reporting.markup import amount
-
-if TYPE_CHECKING:
-    from stoker.runtime import Column, Predictor
+from stoker.runtime import Column, Predictor
 
 _GRADES = ((1 / 3, "good"), (0.6, "fair"))
 _SCHEMES = {
@@ -20,7 +20,12 @@ _SCHEMES = {
 }
 
 
-def scheme_title(model: "Predictor", scheme: str) -> str:
+def model_name(model: Model) -> str:
+    """Without a file's folder, which is no business of the reader's."""
+    return Path(model.reference).name if is_model_file(model.reference) else model.reference or model.process
+
+
+def scheme_title(model: Predictor, scheme: str) -> str:
     """The case that a scheme's scores apply to."""
     if scheme != "rows":
         return _SCHEMES.get(scheme, scheme)
@@ -29,14 +34,19 @@ def scheme_title(model: "Predictor", scheme: str) -> str:
     return "New sample" if model.spectrum else "New row"
 
 
-def scores_of(model: "Predictor", target: str) -> dict[str, Mapping[str, Any]]:
+def scores_of(model: Predictor, target: str) -> dict[str, Mapping[str, Any]]:
     """By scheme, the main one first."""
     return {score["scheme"]: score for score in model.record["scores"] if score["target"] == target}
 
 
-def warnings_of(model: "Predictor") -> list[str]:
-    serious = [finding["message"] for finding in model.record["findings"] if finding["serious"]]
-    return [*serious, *model.record["notes"]]
+def warnings_of(model: Predictor) -> list[str]:
+    """Serious findings and the training's notes, less those that the verdicts already say."""
+    record = model.record
+    serious, said = (
+        [finding["message"] for finding in record["findings"] if finding["serious"]],
+        set(advice(record["scores"])),
+    )
+    return [*serious, *(note for note in record["notes"] if note not in said)]
 
 
 @dataclass(frozen=True)
@@ -62,15 +72,15 @@ class Outlook:
 
     @property
     def comparison(self) -> str:
-        mean = f"± {amount(self.score['rmse_of_mean'], '', 2)}"
+        mean = f"±\N{NO-BREAK SPACE}{amount(self.score['rmse_of_mean'], '', 2)}"
         if self.grade == "no skill":
-            return f"no better than guessing the mean ({mean})"
-        return f"{self.share:.0%} of the error of guessing the mean ({mean})"
+            return f"no better than the mean ({mean})"
+        return f"{self.share:.0%} of the mean's error ({mean})"
 
 
 @dataclass(frozen=True)
 class Verdict:
-    column: "Column"
+    column: Column
     main: Outlook
     unseen: Outlook | None
 
@@ -87,10 +97,10 @@ class Verdict:
             return "A rough guide only."
         if self.unseen.grade == "weak":
             return "Use it for known feedstocks; a rough guide for others."
-        return "Use it for known and unseen feedstocks."
+        return "Use it, for new feedstocks too."
 
 
-def verdicts(model: "Predictor") -> Sequence[Verdict]:
+def verdicts(model: Predictor) -> Sequence[Verdict]:
     found = []
     for column in model.targets:
         scores = scores_of(model, column.name)

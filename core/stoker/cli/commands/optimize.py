@@ -29,8 +29,9 @@ def command(
     """Find the best settings for a feedstock. The exit status is 1 when nothing is feasible."""
     from stoker.decide.optimizing import optimize
     from stoker.decide.pareto_plot import check_plot
-    from stoker.write import refuse_overwrite
+    from stoker.write import check_table_path, refuse_overwrite
 
+    check_table_path(output)
     refuse_overwrite(output, model, feedstock)
     if plot:
         check_plot(plot, len(maximize or ()) + len(minimize or ()))

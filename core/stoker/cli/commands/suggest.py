@@ -30,8 +30,9 @@ def command(
 ) -> None:
     """Propose the next experiments: those that teach most, or are likeliest to improve a goal."""
     from stoker.decide.suggesting import suggest
-    from stoker.write import refuse_overwrite
+    from stoker.write import check_table_path, refuse_overwrite
 
+    check_table_path(output)
     refuse_overwrite(output, model, feedstock, candidates)
     proposal = suggest(
         model,

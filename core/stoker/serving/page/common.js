@@ -19,7 +19,7 @@ function outcome(row, name) {
   if (value == null) return null;
   const bounded = low != null && high != null;
   const scale = (bounded && high - low) || Math.abs(value) / 100 || 1;
-  const decimals = Math.min(12, Math.max(0, 1 - Math.floor(Math.log10(scale))));
+  const decimals = Math.min(12, Math.max(0, 1 - Math.floor(Math.log10(scale / 2))));
   const interval = bounded ? `${low.toFixed(decimals)} to ${high.toFixed(decimals)}` : "no interval";
   return { value: value.toFixed(decimals), interval };
 }

@@ -47,7 +47,7 @@ function caption(column, id) {
 
 function feedstockMenu() {
   const names = model.feedstocks.map((feedstock, i) => option(feedstock.name, i));
-  const menu = element("select", { id: "feedstock" }, ...names, option("another (type its analysis)", ""));
+  const menu = element("select", { id: "feedstock" }, ...names, element("option", { value: -1, disabled: true }, "none: the analysis below"));
   menu.oninput = () => Object.entries(model.feedstocks[menu.value]?.values ?? {}).forEach(([name, value]) => fields.get(name)?.set(value));
   return element("div", { className: "field choice" }, element("label", { htmlFor: "feedstock" }, "From training"), menu);
 }
@@ -82,7 +82,7 @@ function showScores() {
   const lines = model.targets.map((target) => {
     const cells = schemes.map((scheme) => {
       const score = model.scores.find((each) => each.target === target.name && each.scheme === scheme);
-      const [error, mean] = [score?.rmse, score?.rmse_of_mean].map((value) => value != null && Number(value.toPrecision(2)));
+      const [error, mean] = [score?.rmse, score?.rmse_of_mean].map((value) => value != null && (value < 99 ? value.toPrecision(2) : Math.round(value)));
       return element("td", {}, score ? `± ${error} (guessing the mean: ± ${mean})` : "not measured");
     });
     return element("tr", {}, element("td", {}, label(target)), ...cells);
@@ -126,8 +126,8 @@ async function predict() {
   const asked = model;
   const values = new Map([...fields].map(([name, field]) => [name, field.get()]));
   if (byId("feedstock")) {
-    const found = model.feedstocks.findIndex((each) => Object.entries(each.values).every(([name, value]) => values.get(name) === value));
-    byId("feedstock").value = found < 0 || byId("feedstock").matches(":focus") && !byId("feedstock").value ? "" : found;
+    const matches = (each) => Object.entries(each.values).every(([name, value]) => values.get(name) === value);
+    byId("feedstock").value = model.feedstocks.findIndex(matches);
   }
   if (byId("group")?.value) values.set(model.group, byId("group").value);
   const [input, target] = [model.inputs[byId("curve-input").value], model.targets[byId("curve-target").value]];

@@ -54,3 +54,5 @@ class Dataset:
     findings: Sequence[Finding] = ()
     reading: Mapping[str, Any] = field(default_factory=dict)
     """How the file was read, as JSON values; the model keeps it as `record["reading"]`."""
+    constants: Sequence[Column] = ()
+    """The inputs that had one value throughout, which are not in `inputs` or `x`."""

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from .parts import Part
 
 _SLACK_POINTS = 0.9
+_OVERSHOOT = 1.1
 
 
 class Column(Part, kind="column"):
@@ -32,6 +33,8 @@ class Column(Part, kind="column"):
     """The least and the greatest training value."""
     header_basis: str = ""
     """The basis of the values under `header`, where they were converted from it to `basis`."""
+    trusts_sums: bool = False
+    """For ash: whether an analysis that reaches 100% without it is taken to be dry ash-free."""
 
     @property
     def label(self) -> str:
@@ -44,3 +47,8 @@ class Column(Part, kind="column"):
         """What is taken as measured: a percentage that was found by difference can lie a little out of bounds."""
         slack = {"%": _SLACK_POINTS, "fraction": _SLACK_POINTS / 100}.get(self.unit, 0.0)
         return self.bounds[0] - slack, self.bounds[1] + slack
+
+    @property
+    def measurable(self) -> tuple[float, float]:
+        """`limits` for a target: a yield can pass its bound by the errors of what it is worked out from."""
+        return self.limits[0], max(self.limits[1], self.bounds[1] * _OVERSHOOT)

@@ -1,43 +1,233 @@
-"""From a caller's named columns to a model's input matrix, with a note for each bad cell."""
+"""From a caller's named columns to a model's input matrix, with a note for each bad or converted cell."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
+from .bases import SOLID_BASES, basis_factor, dry_by_sums, fuel_of
+from .cells import as_numbers, label_key
 from .columns import Column
 from .errors import StokerError
+from .headers import key_of, readings
+from .locating import Place, locate
 from .notes import Notes
 from .parts import Array
+from .units import common_unit, confusable, conversion, dimension
+
+_PLAIN_DISTINCT_VALUES = 3
+_PLAIN_SHARE = 0.9
+_SHOWN_CHARACTERS = 40
+_HUGE = 1e300
 
 
-def take_inputs(inputs: Sequence[Column], table: Mapping[Any, Any], notes: Notes) -> Array:
-    """(rows, inputs) with NaN for gaps. Columns are found by the model's name or its training header."""
-    x = np.full((len(notes.text), len(inputs)), np.nan)
-    for j, column in enumerate(inputs):
-        header = next((h for h in (column.header, column.name) if h in table), None)
-        if header is None:
-            if column.required:
-                raise StokerError(f"The model needs the column {column.label}. Add it to the data.")
-        elif column.categories is None:
-            x[:, j] = _numbers(column, table[header], notes)
-        else:
-            x[:, j] = _codes(column, table[header], notes)
-    return x
+class UnknownUnitError(StokerError):
+    """The runtime's own units cannot convert a column; Pint still may."""
 
 
-def _numbers(column: Column, cells: Any, notes: Notes) -> Array:
-    values = np.asarray(cells, dtype=float)
-    low, high = column.bounds
-    impossible = (values < low) | (values > high) | np.isinf(values)
+def take_inputs(
+    inputs: Sequence[Column],
+    table: Mapping[Any, Any],
+    notes: Notes,
+    targets: Sequence[Column] = (),
+    constants: Sequence[Column] = (),
+) -> Array:
+    """(rows, inputs) in the model's units and bases, with NaN for gaps and positions for categories.
+
+    The `targets` keep their own columns from being taken for inputs. `constants` are the inputs that never
+    varied in training: a row that differs in one is outside the domain.
+    """
+    plan = _plan(tuple(inputs), tuple(constants), tuple(targets), tuple(table))
+    x = np.full((len(notes.text), len(plan.columns)), np.nan)
+    everywhere = np.ones(len(x), dtype=bool)
+    for j, (column, place) in enumerate(zip(plan.columns, plan.places, strict=True)):
+        if place is None:
+            continue
+        if column.categories is not None:
+            x[:, j] = _codes(column, table[place.header], notes)
+            continue
+        x[:, j], unreadable = as_numbers(table[place.header])
+        if unreadable:
+            where = np.isin(np.arange(len(x)), list(unreadable))
+            texts = [f"{column.name} {text[:_SHOWN_CHARACTERS]!r} is not a number" for text in unreadable.values()]
+            notes.add(where, texts, blank=True)
+        if j in plan.conversions:
+            x[:, j] = x[:, j] * plan.conversions[j][0] + plan.conversions[j][1]
+            notes.add(everywhere, f"{column.name} converted from {place.unit} to {column.unit or 'a plain number'}")
+    if plan.rebased:
+        _rebase(plan, x, notes)
+    for basis, rows in dry_by_sums(plan.columns, x).items():
+        notes.add(rows, f"analysis converted to dry, as it sums to 100% {basis}")
+
+    strange = (x < plan.spans[0]) | (x > plan.spans[1])
+    for j in np.flatnonzero(strange.any(axis=0)):
+        column, place = plan.columns[j], plan.places[j]
+        _judge(column, place and place.header, x[:, j], notes)
+        if j >= len(inputs):
+            notes.add(strange[:, j], f"{column.name} was {column.span[0]:g} throughout training", outside=True)
+    return x[:, : len(inputs)]
+
+
+def known_labels(header: str, labels: Sequence[str], table: Mapping[Any, Any]) -> Array | None:
+    """Whether each row has one of `labels` under `header`; None if the table has no such column."""
+    found = header if header in table else next((h for h in table if key_of(str(h)) == key_of(header)), None)
+    if found is None:
+        return None
+    known = set(map(label_key, labels))
+    return np.array([label_key(cell) in known for cell in table[found]], dtype=bool)
+
+
+@dataclass(frozen=True)
+class _Plan:
+    """What the headers alone decide, which a server's requests mostly repeat."""
+
+    columns: Sequence[Column]
+    places: Sequence[Place | None]
+    conversions: Mapping[int, tuple[float, float]]
+    rebased: Sequence[int]
+    spans: Array
+
+
+@lru_cache(maxsize=64)
+def _plan(
+    inputs: tuple[Column, ...], constants: tuple[Column, ...], targets: tuple[Column, ...], headers: tuple[Any, ...]
+) -> _Plan:
+    columns = (*inputs, *constants)
+    places = locate((*columns, *targets), headers)
+    absent = [column for column, place in zip(inputs, places, strict=False) if place is None]
+    if needed := [column for column in absent if column.required or len(absent) == len(inputs)]:
+        taken = {place.header for place in places if place}
+        raise StokerError(_absence_message(needed, [str(header) for header in headers if header not in taken]))
+    conversions, rebased = {}, []
+    for j, (column, place) in enumerate(zip(columns, places, strict=False)):
+        if place is None or column.categories is not None:
+            continue
+        found = conversion(place.unit, column.unit)
+        if found is None:
+            raise UnknownUnitError(
+                f"The column {str(place.header)!r} is in {place.unit}, which cannot be converted to the model's "
+                f"{column.label}. Give it in {column.unit or 'no unit'}."
+            )
+        if found != (1.0, 0.0):
+            conversions[j] = found
+        if place.basis != column.basis and (column.basis or (place.basis == "dry" and column.name == "moisture")):
+            rebased.append(j)
+    spans = np.array([column.span for column in columns]).clip(-_HUGE, _HUGE)
+    rounding = 1e-9 * np.abs(spans) * (-1, 1)
+    return _Plan(columns, places[: len(columns)], conversions, rebased, (spans + rounding).T)
+
+
+def _absence_message(needed: Sequence[Column], others: Sequence[str]) -> str:
+    names = ", ".join(
+        column.label + f" ({column.header!r} in training)" * (column.header not in (column.name, column.label))
+        for column in needed[:12]
+    )
+    hints = [
+        f" Did you mean {header!r} for {column.name}? Then rename it."
+        for column in needed[:12]
+        if (header := nearest_header(column, others))
+    ]
+    them = "it" if len(needed) == 1 else "them"
+    return f"The model needs {names}, which the data lacks. Add {them}.{''.join(hints)}"
+
+
+def nearest_header(column: Column, headers: Sequence[str]) -> str:
+    """The header that most resembles a column's name or training header, to suggest; empty if none does."""
+    from difflib import get_close_matches
+
+    by_key = {readings(header)[0].key: header for header in headers}
+    for wanted in (readings(text)[0].key for text in (column.header, column.name) if text):
+        begun = [key for key in by_key if len(key) >= 3 and (wanted.startswith(key) or key.startswith(wanted))]
+        for key in get_close_matches(wanted, by_key, 1, 0.75) or begun:
+            return by_key[key]
+    return ""
+
+
+def _rebase(plan: _Plan, x: Array, notes: Notes) -> None:
+    bases = [place.basis if place else column.basis for column, place in zip(plan.columns, plan.places, strict=True)]
+    given = {column.name for column, place in zip(plan.columns, plan.places, strict=True) if place}
+    fuel = {name: each for name, each in fuel_of(plan.columns, x, bases).items() if name in given}
+    converted: dict[tuple[str, str], list[str]] = {}
+    for j in plan.rebased:
+        column, wanted = plan.columns[j], plan.columns[j].basis or SOLID_BASES[0]
+        unit = common_unit(column.unit)
+        per_mass = column.role == "feedstock" and unit and dimension(unit) in ("", "energy/mass")
+        factor = basis_factor(bases[j], wanted, fuel) if per_mass else None
+        if factor is None:
+            raise StokerError(
+                f"The data gives {column.name} as {bases[j]}, and the model needs it as {wanted}. "
+                "Convert it"
+                + ", or add the moisture and ash on that basis, if the model reads them" * bool(per_mass)
+                + "."
+            )
+        lost = ~np.isnan(x[:, j]) & np.isnan(factor)
+        notes.add(lost, f"{column.name} cannot be converted from {bases[j]} without moisture or ash", blank=True)
+        x[:, j] *= factor
+        converted.setdefault((bases[j], wanted), []).append(column.name)
+    for (source, target), names in converted.items():
+        notes.add(~notes.blank, f"{', '.join(names)} converted from {source} to {target}")
+
+
+def _judge(column: Column, header: Any, values: Array, notes: Notes) -> None:
+    """For a column with values beyond the training range: refuse another unit, and blank what is impossible."""
+    for unit, suspect in refuse_other_unit(column, header, values)[:1]:
+        notes.add(suspect, f"is {column.name} in {unit}?")
+    low, high = column.limits
+    impossible = (values < min(low, column.span[0])) | (values > max(high, column.span[1])) | np.isinf(values)
     notes.add(impossible, [f"{column.name} {value:g} is impossible" for value in values[impossible]], blank=True)
-    return values
+
+
+def refuse_other_unit(column: Column, header: Any, values: Array) -> list[tuple[str, Array]]:
+    """Refuse values that are plainly in another unit. A value or two may be extrapolation: give their masks by unit."""
+    suspects = _other_units(column, values)
+    given = values[np.isfinite(values)]
+    for unit, suspect in suspects[:1]:
+        if suspect.sum() >= _PLAIN_SHARE * len(given) and len(np.unique(values[suspect])) >= _PLAIN_DISTINCT_VALUES:
+            trained = f"{column.span[0]:g} to {column.span[1]:g} {column.unit}".rstrip()
+            can_convert = column.unit or column.spellings
+            remedy = (
+                f"name the column '{column.name} [{unit}]' to have them converted" if can_convert else "convert them"
+            )
+            raise StokerError(
+                f"The column {str(header)!r} holds {given.min():g} to {given.max():g}, and the model was trained on "
+                f"{trained}. These values look like {unit}: {remedy}."
+            )
+    return suspects
+
+
+def _other_units(column: Column, values: Array) -> list[tuple[str, Array]]:
+    """Each unit that would bring values from far outside the training range into it, with their mask; the likeliest first."""
+    (low, high), unit, name = column.span, column.unit, column.name
+    margin = 0.25 * (high - low)
+    if not np.isfinite(margin):
+        return []
+    pairs = [(other, unit) for other in confusable(unit)]
+    if not unit:
+        pairs += (
+            [("K", "degC"), ("degC", "K")] if key_of(name) == "t" or "temp" in name.lower() else [("fraction", "%")]
+        )
+    found = []
+    for other, own in pairs:
+        scale, offset = conversion(other, own) or (1.0, 0.0)
+        converted = values * scale + offset
+        if offset:
+            mask = ((values < low - margin / 5) | (values > high + margin / 5)) & (converted >= low - margin)
+        else:
+            mask = ((values < low / 3) | (values > high * 3)) & (values > 0) & (converted >= max(low - margin, low / 2))
+        mask &= converted <= high + margin
+        found += [(other, mask)] if mask.any() else []
+    return sorted(found, key=lambda each: -each[1].sum())
 
 
 def _codes(column: Column, cells: Any, notes: Notes) -> Array:
-    known = {label: code for code, label in enumerate(column.categories or ())}
-    labels = np.asarray(cells, dtype=object)
-    codes = np.array([np.nan if cell is None or cell != cell else known.get(str(cell), -1) for cell in labels])
+    known: dict[str, float] = {label_key(label): code for code, label in enumerate(column.categories or ())}
+    known[""] = np.nan
+    texts = ["" if cell is None else str(cell) for cell in cells]
+    by_text = {text: known.get(label_key(text), -1) for text in set(texts)}
+    codes = np.array([by_text[text] for text in texts], dtype=float)
     unseen = codes == -1
-    notes.add(unseen, [f"{column.name} {label!r} was not in training" for label in labels[unseen]], outside=True)
+    labels = (texts[position][:_SHOWN_CHARACTERS] for position in np.flatnonzero(unseen))
+    notes.add(unseen, [f"{column.name} {label!r} was not in training" for label in labels], outside=True)
     return codes

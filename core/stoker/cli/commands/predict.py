@@ -1,0 +1,49 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from stoker.cli.choices import ColumnOption, DataArgument, SheetOption, column_names
+from stoker.cli.output import JsonOption, ModelArgument, note, print_json
+
+_OUTPUT_HELP = "A .csv, .tsv, .xlsx or .parquet file. [default: CSV on standard output]"
+
+
+def command(
+    model: ModelArgument,
+    data: DataArgument,
+    output: Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help=_OUTPUT_HELP)] = None,
+    column: ColumnOption = None,
+    sheet: SheetOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Predict each row of a file, with a 90% interval and a domain flag."""
+    from stoker.match.prediction import predict_batch
+    from stoker.model import load
+    from stoker.write import check_table_path, refuse_overwrite, write_table
+
+    check_table_path(output)
+    refuse_overwrite(output, data, model)
+    loaded = load(model)
+    frame, remarks = predict_batch(loaded, data, sheet, column_names(column))
+    if output or not as_json:
+        write_table(frame, output)
+    if as_json:
+        about = {
+            "model": loaded.reference,
+            "units": {target.name: target.unit for target in loaded.targets},
+            "bases": {target.name: target.basis for target in loaded.targets},
+        }
+        rows = frame.astype(object).where(frame.notna(), None).to_dict("records")
+        print_json(about | {"remarks": remarks, "predictions": rows})
+
+    blank = int(frame[loaded.targets[0].name].isna().sum())
+    counts = {"left blank": blank, "outside the model's domain": int((~frame["in_domain"]).sum()) - blank}
+    flagged = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
+    for remark in remarks:
+        note(remark)
+    labels = ", ".join(target.label for target in loaded.targets)
+    rows_read = f"{len(frame):,} row{'s' * (len(frame) != 1)}"
+    note(f"{loaded.reference} predicted {labels} for {rows_read}" + f": {flagged}; see the notes" * bool(flagged) + ".")
+    if output:
+        note(f"Wrote {output}.")

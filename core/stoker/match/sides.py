@@ -1,0 +1,56 @@
+"""Whether a column such as `HHV` describes the feedstock or the product."""
+
+import re
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from stoker.runtime.parts import Array
+
+Side = Literal["feedstock", "product", ""]
+
+PRODUCT_WORDS = re.compile(r"(?<![a-z])(?:(?:bio|hydro)?char|products?|outputs?|torrefied|syngas)(?![a-z])", re.I)
+_GAS_WORD = re.compile(r"(?<![a-z])gas(?![a-z])", re.I)
+_FEED_WORDS = re.compile(r"(?<![a-z])(?:feed(?:stock)?s?|raw|biomass|inputs?)(?![a-z])", re.I)
+_MOST_ROWS = 2000
+
+
+def side_by_headings(headings: Sequence[str]) -> Side:
+    text = " ".join(headings)
+    if PRODUCT_WORDS.search(text) or _GAS_WORD.search(text):
+        return "product"
+    return "feedstock" if _FEED_WORDS.search(text) else ""
+
+
+def side_by_values(values: Array, marks: Sequence[Array], settings: Sequence[Array]) -> Side:
+    """A feedstock's value stays the same from run to run of that feedstock, and a product's follows the settings.
+
+    Each of `marks` may tell one feedstock from another: a name, or an analysis.
+    """
+    rows = np.flatnonzero(np.isfinite(values))[:_MOST_ROWS]
+    best = None
+    for mark in marks:
+        blocks = pd.factorize(mark[rows])[0]
+        shared = (blocks >= 0) & (np.bincount(blocks + 1)[blocks + 1] > 1)
+        if shared.sum() >= max(4, len(rows) / 3):
+            offsets = _within(values[rows[shared]], blocks[shared])
+            steady = np.mean(np.abs(offsets) <= 1e-9 * np.abs(values[rows]).max())
+            closeness = (steady, -offsets.std())
+            if best is None or closeness > best[0]:
+                best = (closeness, rows[shared], blocks[shared], offsets)
+    if best is None:
+        return ""
+    (steady, _), rows, blocks, offsets = best
+    moves = [np.nan_to_num(_within(setting[rows], blocks)) for setting in settings]
+    moves = [move for move in moves if np.abs(move).max() > 1e-9]
+    if steady >= 0.7:
+        return "feedstock" if moves else ""
+    freedom = len(rows) - len(np.unique(blocks)) - 1
+    followed = max((abs(np.corrcoef(offsets, move)[0, 1]) for move in moves), default=0.0)
+    return "product" if followed > 0.6 and followed**2 * freedom > 16 * (1 - followed**2) else ""
+
+
+def _within(values: Array, blocks: Array) -> Array:
+    return values - pd.Series(values).groupby(blocks).transform("mean").to_numpy()

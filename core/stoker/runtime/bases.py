@@ -1,0 +1,144 @@
+"""The bases of a solid fuel's analyses: converting between them, and telling them from the sums."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from .columns import Column
+from .parts import Array
+from .units import conversion
+
+AS_RECEIVED, AIR_DRIED, DRY, DRY_ASH_FREE = SOLID_BASES = ("as received", "air dried", "dry", "dry ash-free")
+WITH_N2, N2_FREE = GAS_BASES = ("with N2", "N2-free")
+MASS_RATIO, ATOMIC_RATIO = RATIO_BASES = ("mass ratio", "atomic ratio")
+PROXIMATE = ("volatile_matter", "fixed_carbon")
+ULTIMATE = ("carbon", "hydrogen", "oxygen", "nitrogen", "sulfur")
+"""Both without ash, which they share."""
+
+_CLOSED, _UNMEASURED_NITROGEN = 0.003, 0.025
+_TELLING = 0.03
+"""Less moisture or ash than this cannot tell one basis from another."""
+
+
+def fraction(column: Column, values: Array) -> Array:
+    """A percentage or the like as a share of 1; NaN if the unit is no such thing."""
+    scale, _ = conversion(column.unit or "%", "fraction") or (np.nan, 0.0)
+    return values * scale
+
+
+def basis_factor(source: str, target: str, fuel: Mapping[str, tuple[Array, str]]) -> Array | None:
+    """What carries an analysis from one basis to another, row by row; None without the moisture or ash for it.
+
+    `fuel` may hold "moisture" and "ash", each as a share of 1 with its own basis. Hydrogen and oxygen are taken
+    to exclude the moisture's.
+    """
+
+    def to_dry(basis: str) -> Array | None:
+        if basis == DRY:
+            return np.array(1.0)
+        if basis == DRY_ASH_FREE and "ash" in fuel and fuel["ash"][1] != DRY_ASH_FREE:
+            factor = to_dry(fuel["ash"][1] or DRY)
+            return None if factor is None else 1 - fuel["ash"][0] * factor
+        if basis in (AS_RECEIVED, AIR_DRIED) and "moisture" in fuel:
+            moisture, own = fuel["moisture"]
+            if own in ("", basis):
+                return 1 / (1 - moisture)
+            return 1 + moisture if (own, basis) == (DRY, AS_RECEIVED) else None
+        return None
+
+    with np.errstate(all="ignore"):
+        there, back = to_dry(source), to_dry(target)
+        if there is None or back is None:
+            return None
+        factor = there / back
+    return np.where(np.isfinite(factor) & (factor > 0), factor, np.nan)
+
+
+def fuel_of(columns: Sequence[Column], x: Array, bases: Sequence[str]) -> dict[str, tuple[Array, str]]:
+    """The `fuel` of `basis_factor`, from the matrix of these columns, whose values are on `bases`."""
+    return {
+        column.name: (fraction(column, x[:, j]), bases[j])
+        for j, column in enumerate(columns)
+        if column.name in ("moisture", "ash")
+    }
+
+
+def dry_by_sums(columns: Sequence[Column], x: Array) -> dict[str, Array]:
+    """Convert, in place, the rows of dry analyses whose sums prove another basis; give their masks by basis."""
+    sums = Sums(columns, x)
+    if not sums.possible:
+        return {}
+    found: dict[str, Array] = {}
+    for basis, by_analysis, factor in sums.conversions():
+        for names, rows in by_analysis:
+            if rows.any():
+                found[basis] = found.get(basis, rows) | rows
+                x[np.ix_(rows, [sums.where[name] for name in names if name in sums.where])] *= factor[rows, None]
+    return found
+
+
+class Sums:
+    """What each row's proximate and ultimate analyses lack of 100%, and what that says of their basis."""
+
+    def __init__(self, columns: Sequence[Column], x: Array) -> None:
+        self.where = {
+            column.name: j
+            for j, column in enumerate(columns)
+            if column.role == "feedstock"
+            and column.basis in (("", AS_RECEIVED) if column.name == "moisture" else (DRY,))
+        }
+        has = self.where.keys()
+        self.possible = "ash" in has and (has >= set(PROXIMATE) or has >= {*ULTIMATE[:4], "moisture"})
+        if not self.possible:
+            return
+        gap = np.full(len(x), np.nan)
+        share = {name: fraction(columns[j], x[:, j]) for name, j in self.where.items()}
+        self.ash, self.moisture = share["ash"], share.get("moisture", gap)
+        self.trusted = columns[self.where["ash"]].trusts_sums
+        self.proximate = 1 - sum(share.get(name, gap) for name in PROXIMATE)
+        self.ultimate = 1 - sum(share.get(name, gap) for name in ULTIMATE[:3])
+        self.ultimate -= sum(np.fmax(share[name], 0) for name in ULTIMATE[3:] if name in share)
+        self.has_nitrogen = ~np.isnan(share.get("nitrogen", gap))
+
+    def conversions(self) -> list[tuple[str, list[tuple[Sequence[str], Array]], Array]]:
+        """Each basis that rows are on: which analyses of which rows, and the factor that makes them dry.
+
+        An analysis is as received when it needs the moisture to reach 100%. An ultimate analysis that lacks nitrogen,
+        or reaches 100% without ash, proves nothing alone, and only follows the proximate one.
+        """
+        found: list[tuple[str, list[tuple[Sequence[str], Array]], Array]] = []
+        damp = (self.moisture >= _TELLING) & (self.moisture < 1)
+        if damp.any():
+            proximate, ultimate = (rows & damp for rows in self._closing(self.ash + self.moisture))
+            ultimate &= proximate | (self.has_nitrogen & ~self._closing(self.ash)[0])
+            if (either := proximate | ultimate).any():
+                drying = 1 / np.where(either, 1 - self.moisture, 1.0)
+                found.append((AS_RECEIVED, [(PROXIMATE, proximate), (ULTIMATE, ultimate), (("ash",), either)], drying))
+        if self.trusted and (np.abs(self.proximate) <= _CLOSED).any():
+            proximate, ultimate = self._ash_free()
+            found.append((DRY_ASH_FREE, [(PROXIMATE, proximate), (ULTIMATE, proximate & ultimate)], 1 - self.ash))
+        return found
+
+    def trustworthy(self) -> bool:
+        """Whether a sum of 100% without ash means dry ash-free in this table.
+
+        It could also be a last part taken by difference without ash. So nearly all rows must close on some basis,
+        and no row's two analyses may disagree.
+        """
+        rests = (0.0, self.ash, self.ash + self.moisture)
+        closed = np.any([np.abs(self.proximate - rest) <= 3 * _CLOSED for rest in rests], axis=0)
+        proximate, ultimate = self._ash_free()
+        both = np.isfinite(self.proximate + self.ultimate) & self.has_nitrogen
+        given = np.isfinite(self.proximate + self.ash).sum()
+        return bool(closed.sum() >= 0.95 * given and (proximate == ultimate)[both].all())
+
+    def _ash_free(self) -> tuple[Array, Array]:
+        proximate, ultimate = self._closing(0.0)
+        telling = (self.ash >= _TELLING) & (self.ash < 1)
+        return proximate & telling, ultimate & telling
+
+    def _closing(self, rest: Array | float) -> tuple[Array, Array]:
+        """Whether the proximate analysis, and whether the ultimate one, reaches 100% with `rest`."""
+        lack = self.ultimate - rest
+        room = np.where(self.has_nitrogen, _CLOSED, _UNMEASURED_NITROGEN)
+        return np.abs(self.proximate - rest) <= _CLOSED, (lack >= -_CLOSED) & (lack <= room)

@@ -1,0 +1,115 @@
+"""Parting a header into a name, a unit and a basis."""
+
+import re
+import unicodedata
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from .bases import AIR_DRIED, AS_RECEIVED, ATOMIC_RATIO, DRY, DRY_ASH_FREE, MASS_RATIO, N2_FREE, WITH_N2
+from .units import PERCENT, common_unit
+
+_LONGEST = 300
+# In the order in which they are tried: the phrase, then the short forms that count only behind a name.
+_BASES = {
+    DRY_ASH_FREE: (r"dry[\s_,&-]*(?:and )?ash[\s_-]*free", r"d\.?a\.?f|maf"),
+    AIR_DRIED: (r"air[\s_-]*dr(?:y|ied)", r"a\.?d\.?b?"),
+    AS_RECEIVED: (r"as[\s_-]*received|wet", r"a\.?r|w\.?b"),
+    DRY: (r"dry(?:[\s_](?:matter|weight))?|moisture[\s_-]*free", r"d\.?b|dm|dw"),
+    N2_FREE: (r"(?:n2|nitrogen|inert)[\s_-]*free|(?:without|excl\.?) n2", ""),
+    WITH_N2: (r"(?:with|incl\.?|including) n2", ""),
+    ATOMIC_RATIO: (r"(?:atomic|molar)(?:[\s_]ratio)?", ""),
+    MASS_RATIO: (r"(?:mass|weight)[\s_]ratio", ""),
+}
+_BASIS_PATTERNS = {
+    basis: re.compile(
+        rf"(?<![a-z0-9])(?:{phrase}{f'|(?<=.)(?:{short})' * bool(short)})\.?(?:[\s_]basis)?(?![a-z0-9])", re.I
+    )
+    for basis, (phrase, short) in _BASES.items()
+}
+_BRACKET = re.compile(r"\(([^()]*)\)|\[([^\[\]]*)\]")
+_PERCENT = re.compile(PERCENT, re.I)
+_PADDING = re.compile(r"^(?:vol|mol|wt|percent)|(?:content|concentration|conc|fraction|ratio|percent|value|vol|wt)$")
+_EDGES = " ,;:_-/"
+
+
+@dataclass(frozen=True)
+class Header:
+    """One way to read a header."""
+
+    name: str
+    """The header less its unit."""
+    key: str
+    unit: str = ""
+    bases: tuple[str, ...] = ()
+    alias: str = ""
+    """The key of a bracket that must mean the same as the name, as in "Carbon (C)"."""
+
+
+def key_of(name: str) -> str:
+    """What is left of a name without case, spacing and punctuation. `H/C` and `h_c` agree, and `HC` differs."""
+    words = re.findall(r"[^\W_]+|[/:]", unicodedata.normalize("NFKC", name).casefold())
+    words = ["/" if word in (":", "to") and 0 < i < len(words) - 1 else word for i, word in enumerate(words)]
+    if len(words) == 2 and all(len(word) == 1 and word.isalpha() for word in words):
+        return "/".join(words)
+    return "".join(word for word in words if word not in ("of", ":") or len(words) == 1)
+
+
+@lru_cache(maxsize=4096)
+def readings(header: str) -> tuple[Header, ...]:
+    """The ways to read a header, the plainest first. In `temp_C` the C is a unit, and in `char_C` it is not."""
+    if len(header) > _LONGEST:
+        return (Header(header, key_of(header)),)
+    text = " ".join(unicodedata.normalize("NFKC", re.sub("[º˚]", "°", header)).split())
+    first = _read(text)
+    found = [first]
+    for bracket in _BRACKET.finditer(text):
+        if "%" not in bracket[0] and key_of(bracket[0]):
+            before, after = text[: bracket.start()], text[bracket.end() :]
+            found.append(_read(f"{before} {bracket[0][1:-1]} {after}"))
+            found.append(replace(_read(f"{before} {after}"), alias=key_of(bracket[0])))
+    if not first.unit:
+        for name, unit in _trailing_units(_without_bases(first.name)[0]):
+            certain = re.search("[/°]|^deg", unit, re.I) and not name.lower().endswith(" to")
+            found.insert(0 if certain else len(found), Header(name, key_of(name), unit, first.bases))
+    found += [replace(each, key=_PADDING.sub("", each.key)) for each in found]
+    return tuple(dict.fromkeys(each for each in found if each.key)) or (Header(text, text),)
+
+
+def _read(text: str) -> Header:
+    units: list[str] = []
+    bases: list[str] = []
+
+    def take_bracket(bracket: re.Match[str]) -> str:
+        inside, stated = _without_bases(" " + bracket[0][1:-1])
+        if inside and (units or not (bracket[0][0] == "[" or _looks_like_unit(inside))):
+            return bracket[0]
+        units.extend([inside] if inside else [])
+        bases.extend(stated)
+        return " "
+
+    name = _BRACKET.sub(take_bracket, text)
+    if not units and _PERCENT.search(name) and key_of(_PERCENT.sub(" ", name)):
+        name, units = _PERCENT.sub(" ", name), ["%"]
+    name = " ".join(name.split()).strip(_EDGES) or text
+    bare, stated = _without_bases(name)
+    return Header(name, key_of(bare or name), "".join(units), (*bases, *(stated if bare else ())))
+
+
+def _without_bases(text: str) -> tuple[str, list[str]]:
+    stated = []
+    for basis, pattern in _BASIS_PATTERNS.items():
+        text, count = pattern.subn(" ", text)
+        stated += [basis] * bool(count)
+    return text.strip(_EDGES + "–"), stated
+
+
+def _looks_like_unit(text: str) -> bool:
+    return bool(common_unit(text) or re.search("[/%°]", text) or (len(text) <= 4 and text != text.lower()))
+
+
+def _trailing_units(name: str) -> list[tuple[str, str]]:
+    """Each way to cut a common unit off the end, as in `HHV_MJ_kg`, `time, min` or `T/K`."""
+    cuts = (cut for cut in re.finditer(r"(?:[\s_,/]+(?:in\s)?|(?=°))", name) if cut.start())
+    tails = ((name[: cut.start()], name[cut.end() :]) for cut in cuts)
+    spelt = ((head, tail if common_unit(tail) else re.sub("_(?:per_)?", "/", tail)) for head, tail in tails)
+    return [(head, tail) for head, tail in spelt if common_unit(tail)][:1]

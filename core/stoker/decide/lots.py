@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress, product
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,10 @@ import numpy as np
 import pandas as pd
 
 from stoker.decide.settings import Setting, describe_value, of_feedstock, read_values
-from stoker.decide.typical import typical_row
+from stoker.decide.typical import feedstock_names, row_feedstocks, typical_row
 from stoker.model import Model
 from stoker.runtime import StokerError
+from stoker.runtime.cells import label_key
 from stoker.runtime.parts import Array
 
 Feedstock = str | os.PathLike[str] | pd.DataFrame | pd.Series | Mapping[str, Any] | None
@@ -66,7 +68,8 @@ class Lots:
     def all_trained(self) -> list[Lot]:
         """Each feedstock of the training rows."""
         codes = self._compositions(self.evidence.x)
-        lots = [self._of_rows(rows := np.flatnonzero(codes == code), self._name(rows)) for code in np.unique(codes)]
+        names = feedstock_names(self.model)
+        lots = [self._of_rows(np.flatnonzero(codes == code), names[code]) for code in np.unique(codes[codes >= 0])]
         self.notes.append("No feedstock was named, so the choice is among those of the training rows.")
         return lots
 
@@ -79,22 +82,17 @@ class Lots:
 
     def _rows_called(self, name: str) -> Array:
         evidence = self.evidence
-        for same in (str, lambda label: " ".join(label.casefold().split())):
-            groups = [code for code, label in enumerate(evidence.group_names) if same(label) == same(name)]
-            if groups:
-                return np.flatnonzero(np.isin(evidence.groups, groups))
-            labels = zip(evidence.names, evidence.rows, strict=True)
-            if len(rows := np.flatnonzero([same(name) in (same(label), f"row {row}") for label, row in labels])):
-                return rows
+        labellings = [
+            np.array([*feedstock_names(self.model), ""], dtype=object)[self._compositions(evidence.x)],
+            row_feedstocks(self.model),
+            np.array([*evidence.group_names, ""], dtype=object).take(evidence.groups, mode="clip"),
+            evidence.names,
+            [f"row {row}" for row in evidence.rows],
+        ]
+        for same, labels in product((str, label_key), labellings):
+            if len(rows := np.flatnonzero([bool(label) and same(label) == same(name) for label in labels])):
+                break
         return rows
-
-    def _name(self, rows: Array) -> str:
-        """A name that `find` takes back: the group's, if these rows are all of it."""
-        group = self.evidence.groups[rows[0]]
-        whole = np.array_equal(np.flatnonzero(self.evidence.groups == group), rows)
-        if whole and self.evidence.group_names:
-            return self.evidence.group_names[group]
-        return f"row {self.evidence.rows[rows[0]]}"
 
     def _of_rows(self, rows: Array, name: str) -> Lot:
         x = self.evidence.x[rows]
@@ -131,7 +129,10 @@ class Lots:
             raise StokerError(f"{rows.source} has {len(rows.x)} feedstocks, and the limit is {MOST_LOTS}. Split it.")
         if len(bad := np.flatnonzero(rows.notes.blank)):
             raise StokerError(f"{rows.source}, row {rows.numbers[bad[0]]}: {rows.notes.text[bad[0]]}. Correct it.")
-        self.notes += rows.remarks
+        # The reader remarks on each input that the file lacks, and the settings are meant to be lacking.
+        lacking = tuple(f"{rows.source} has no column for {column.label}." for column in self.model.inputs)
+        meant = tuple(compress(lacking, ~(self._open & of_feedstock(self.model))))
+        self.notes += [remark for remark in rows.remarks if not remark.startswith(meant)]
         self.notes += [f"{name}: {text}." for name, text in zip(rows.names, rows.notes.text, strict=True) if text]
         present = ~np.isnan(rows.x).all(axis=0)
         if self.lacks_analysis and not (present & self.analysis).any():
@@ -164,7 +165,8 @@ class Lots:
         return [column.name for column, chosen in zip(self.model.inputs, mask, strict=True) if chosen]
 
     def _ways(self) -> str:
-        names = _some([f'"{name}"' for name in self.evidence.group_names] or [f'"row {self.evidence.rows[0]}"'])
+        trained = feedstock_names(self.model) or self.evidence.group_names or [f"row {self.evidence.rows[0]}"]
+        names = _some([f'"{name}"' for name in trained])
         ways = f"Give --feedstock a name from training ({names}) or a file with a row for each feedstock"
         analysis = ", ".join(self._names(self.analysis))
         return f"{ways}, or give its {analysis} with --set NAME=VALUE." if analysis else f"{ways}."

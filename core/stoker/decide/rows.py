@@ -1,18 +1,16 @@
 """A user's table of feedstocks or of candidate samples, with a name for each row."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import pandas as pd
+import numpy as np
 
+from stoker.match.labels import feedstock_header
 from stoker.match.prediction import read_for_model
 from stoker.model import Model
 from stoker.runtime.notes import Notes
 from stoker.runtime.parts import Array
-
-_SAMPLE_HEADER = re.compile(r"(sample|specimen|pellet)?[\s_.-]*(id|name|no|number|code)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -31,21 +29,16 @@ class GivenRows:
 
 
 def read_rows(model: Model, data: Any, sheet: str | None = None) -> GivenRows:
-    """Rows are named by a column of sample ids, else by the first column of text that is not an input."""
+    """Rows are named by their sample's label, else by their feedstock's name, else by number."""
     reading = read_for_model(model, data, sheet)
-    frame = reading.table.frame
-    used = {name for column in (*model.inputs, *model.targets) for name in (column.name, column.header)}
-    trained = model.record.get("options", {}).get("sample")
-    ids = [header for header in frame if header == trained or (header not in used and _SAMPLE_HEADER.fullmatch(header))]
-    texts = [header for header, kind in frame.dtypes.items() if header not in used and kind.kind not in "fiub"]
-    cells = frame[(ids + texts)[0]] if ids + texts else [None] * len(frame)
-    names = [_label(cell) or f"row {number}" for cell, number in zip(cells, reading.rows, strict=True)]
-    samples = pd.factorize(pd.Series(names if ids else range(len(names))))[0]
-    remarks = list(getattr(reading, "remarks", ()))
+    table = reading.table
+    header = None if model.spectrum else feedstock_header(table)
+    feedstocks = table.text(header) if header else reading.labels
+    numbers = [f"row {number}" for number in reading.rows]
+    names = [next(filter(None, options)) for options in zip(reading.labels, feedstocks, numbers, strict=True)]
+    samples = np.unique(
+        [label or number for label, number in zip(reading.labels, numbers, strict=True)], return_inverse=True
+    )[1]
     return GivenRows(
-        reading.x, reading.y, reading.known, reading.notes, reading.rows, names, samples, reading.table.source, remarks
+        reading.x, reading.y, reading.known, reading.notes, reading.rows, names, samples, table.source, reading.remarks
     )
-
-
-def _label(cell: Any) -> str:
-    return "" if pd.isna(cell) else f"{cell:.15g}" if isinstance(cell, float) else str(cell).strip()

@@ -9,6 +9,7 @@ import numpy as np
 
 from stoker.decide.terms import Constraint, Words, find_column, listed, read_number
 from stoker.runtime import Column, Predictor, StokerError
+from stoker.runtime.cells import label_key
 from stoker.runtime.parts import Array
 
 Vary = Words | Mapping[str, Any]
@@ -82,7 +83,7 @@ def read_value(column: Column, typed: Any) -> float:
             possible = f"{column.bounds[0]:g} to {column.bounds[1]:g}"
             raise StokerError(f"{column.name} {value:g} is impossible. Give {column.label} from {possible}.")
         return value
-    for same in (str, lambda label: str(label).strip().casefold()):
+    for same in (str, lambda label: label_key(str(label))):
         if same(typed) in (labels := [same(label) for label in column.categories]):
             return labels.index(same(typed))
     raise StokerError(f"{column.name} {typed!r} was not in training. Choose from: {', '.join(column.categories)}.")

@@ -13,6 +13,7 @@ import numpy as np
 from stoker.runtime import Column, Predictor, StokerError
 from stoker.runtime.formula import evaluate, formula_names
 from stoker.runtime.parts import Array
+from stoker.runtime.units import conversion
 
 Words = str | Sequence[str] | None
 
@@ -48,18 +49,16 @@ def find_column(columns: Sequence[Column], typed: str, noun: str = "input") -> C
 
 
 def read_number(typed: Any, name: str, unit: str) -> float:
-    """A number, which may be followed by the model's own unit but by no other."""
+    """A number, which may be followed by a unit that converts to the model's."""
     found = _AMOUNT.fullmatch(str(typed))
     if not found or not math.isfinite(value := float(found[1].replace("−", "-"))) or found[2].startswith(","):
         raise StokerError(f"{str(typed).strip()!r} is not a number for {name}. Write it like 22 or 22.5.")
-    if found[2] and _unit_key(found[2]) != _unit_key(unit):
+    if not found[2]:
+        return value
+    if not (way := unit and conversion(found[2], unit)):
         own = f"in {unit}" if unit else "with no unit"
         raise StokerError(f"The model has {name} {own}, so {str(typed).strip()!r} cannot be used. Give it {own}.")
-    return value
-
-
-def _unit_key(unit: str) -> str:
-    return re.sub(r"\s|deg|°|º", "", unit)
+    return float(f"{value * way[0] + way[1]:.12g}")
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,35 @@
-"""A real row that can stand for many."""
+"""Training rows as users refer to them: a typical one, and the feedstocks by name."""
+
+from collections import Counter
 
 import numpy as np
 
+from stoker.runtime import Predictor
 from stoker.runtime.parts import Array
+
+
+def row_feedstocks(model: Predictor) -> list[str]:
+    """What the training file called each row's feedstock, or else its group; empty where it did neither."""
+    evidence = model.evidence
+    named = list(model.record.get("reading", {}).get("feedstock_names") or ())
+    named += [""] * (len(evidence.x) - len(named))
+    groups = dict(enumerate(evidence.group_names)) if model.group_header else {}
+    return [name or groups.get(group, "") for name, group in zip(named, evidence.groups, strict=False)]
+
+
+def feedstock_names(model: Predictor) -> list[str]:
+    """A distinct name for each of `model.feedstocks.compositions`."""
+    if not model.feedstocks:
+        return []
+    firsts = dict(zip(*np.unique(model.feedstocks.find(model.evidence.x), return_index=True), strict=True))
+    rows, labels = [firsts.get(code, 0) for code in range(len(model.feedstocks.compositions))], row_feedstocks(model)
+    counts = Counter(labels[row] for row in rows)
+    return [
+        labels[row]
+        if labels[row] and counts[labels[row]] == 1
+        else f"{labels[row]}, row {model.evidence.rows[row]}".lstrip(", ")
+        for row in rows
+    ]
 
 
 def typical_row(x: Array) -> int:

@@ -18,6 +18,7 @@ from stoker.runtime.steps import apply_steps
 
 TRAINING_ROWS = 1000
 _TUNING_ROWS = 150
+_TUNING_STEPS = 20
 _COMPONENTS = 12
 _BLOCK_ROWS = 200
 
@@ -81,7 +82,7 @@ class Posterior:
         self.scale = y[rows].std() or 1.0
         tuning = rows[:_TUNING_ROWS]
         likelihood = Likelihood(trained.take(tuning), (y[tuning] - y[rows].mean()) / self.scale, local, freedom=1.0)
-        self.covariance = likelihood.covariance(likelihood.maximise())
+        self.covariance = likelihood.covariance(likelihood.maximise(likelihood.prior, _TUNING_STEPS))
         self.noise = self.covariance.variances[NOISE]
         self.candidates, self.reference = candidates, np.asarray(reference, dtype=int)
 

@@ -40,7 +40,8 @@ class Drivers:
         said = (
             f"Importance is how far the error rises when {part} is shuffled among {self.importance.rows} training "
             "rows. Only the rise beyond those rows' held-out error counts, so what the model merely memorised earns "
-            "nothing, and a real effect that is smaller than that error shows as none. It describes the model, and proves no cause."
+            "nothing, and a real effect that is smaller than that error shows as none. "
+            "It describes the model, and proves no cause."
         )
         if self.model.spectrum:
             return said

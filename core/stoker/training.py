@@ -131,8 +131,7 @@ def _is_given(value: Any) -> bool:
 
 
 def _choices(options: Mapping[str, Any]) -> Choices:
-    given = {field.name: options[field.name] for field in fields(Choices) if field.name in options}
-    return Choices(**given | {name: _listed(given.get(name)) for name in ("targets", "inputs", "where", "exclude")})
+    return Choices.of(**{field.name: options.get(field.name) for field in fields(Choices)}).resolved()
 
 
 def _settings(options: Mapping[str, Any], process: Process, workers: int | None, scheduler: str | None) -> Settings:

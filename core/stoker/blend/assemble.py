@@ -89,6 +89,7 @@ class Assembly:
                 x, data.y, data.rows, names, grouping.samples, grouping.groups, grouping.group_names, held_out
             ),
             record=self._record(families, held_out),
+            constants=data.constants,
         )
 
     def _pool(self, t: int) -> Pool:

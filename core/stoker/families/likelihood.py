@@ -38,7 +38,7 @@ class Covariance:
     factors: Array
     """Inverse length scales of the trend."""
     local_factors: Array
-    """Inverse length scales of the settings' effect and of the deviations; zero for the columns that identify a feedstock."""
+    """Inverse length scales of the settings' effect and the deviations; zero for what identifies a feedstock."""
 
     def between(self, a: Rows, b: Rows) -> Array:
         v = self.variances

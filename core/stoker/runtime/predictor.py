@@ -13,7 +13,7 @@ from .design import Design
 from .domain import Domain, gap_patterns
 from .errors import StokerError
 from .feedstocks import Feedstocks
-from .intake import take_inputs
+from .intake import known_labels, take_inputs
 from .notes import Notes
 from .parts import Array, Part
 from .spectra import Spectrum
@@ -66,6 +66,8 @@ class Predictor(Part, kind="predictor"):
     """Steps that bring another instrument's inputs to the training instrument's."""
     correction: Array | None = None
     """(2, targets): a slope and a bias applied to the blended values."""
+    constants: Sequence[Column] = ()
+    """Inputs that had one value throughout training; a row that differs is outside the domain."""
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
@@ -97,14 +99,15 @@ class Predictor(Part, kind="predictor"):
 
     def known_by_label(self, table: Mapping[Any, Any]) -> Array | None:
         """Whether each row names a training group; None where compositions decide, or the table has no such column."""
-        if self.feedstocks or not self.group_header or self.group_header not in table:
+        if self.feedstocks or not self.group_header:
             return None
-        trained = set(self.evidence.group_names)
-        return np.array([str(label).strip() in trained for label in table[self.group_header]], dtype=bool)
+        return known_labels(self.group_header, self.evidence.group_names, table)
 
     def take(self, table: Mapping[Any, Any], notes: Notes) -> Array:
         """The input matrix: (rows, inputs) with NaN for gaps and codes for categories, or (rows, bands)."""
-        return self.spectrum.take(table, notes) if self.spectrum else take_inputs(self.inputs, table, notes)
+        if self.spectrum:
+            return self.spectrum.take(table, notes)
+        return take_inputs(self.inputs, table, notes, self.targets, self.constants)
 
     def predict_matrix(self, x: Array, notes: Notes | None = None, known: Array | None = None) -> dict[str, Array]:
         """The columns of `predict` for an input matrix."""

@@ -66,6 +66,15 @@ def test_a_files_atomic_ratios_are_not_converted_again(model):
     assert "h_c [atomic ratio]" in figure.caption
 
 
+def test_the_products_analyses_can_stand_in_for_the_ratios():
+    table = example(70, 0)
+    carbon = table["carbon [%]"] + 2
+    ratios = table.pop("h_c"), table.pop("o_c")
+    analyses = {"product_carbon": carbon, "product_hydrogen": carbon * ratios[0], "product_oxygen": carbon * ratios[1]}
+    figure = figures(quick_model(table.assign(**analyses), targets=list(analyses)))[VAN_KREVELEN]
+    np.testing.assert_allclose(figure.data["atomic_h_c"], ratios[0] * 12, rtol=0.01)
+
+
 def test_users_text_stays_text(model):
     inputs = [
         replace(column, name=column.name + r"$\oops$" * (j > 0), unit=r"$\per$")

@@ -143,14 +143,13 @@ def _draw_violins(table: pd.DataFrame, axes: "Axes") -> None:
 def _draw_matrix(matrix: pd.DataFrame, axes: "Axes") -> None:
     r = matrix.to_numpy()
     cells = axes.pcolormesh(r, cmap="RdBu_r", vmin=-1, vmax=1)
-    row, column = np.nonzero((np.abs(r) > PAPER_CORRELATION) & ~np.eye(*r.shape, dtype=bool))
+    row, column = np.nonzero((np.abs(r) > PAPER_CORRELATION) & (np.eye(len(r), r.shape[1]) == 0))
     axes.plot(column + 0.5, row + 0.5, "o", color="white", markersize=3)
     axes.axvline(len(r), color="black", linewidth=1)
     # A correlation has no unit, and the room is better spent on the cells.
     names = [label.partition(" [")[0] for label in matrix.columns]
-    style = {"parse_math": False, "size": "small"}
-    axes.set_xticks(np.arange(len(names)) + 0.5, names, rotation=90, **style)
-    axes.set_yticks(np.arange(len(r)) + 0.5, names[: len(r)], **style)
+    axes.set_xticks(np.arange(len(names)) + 0.5, names, rotation=90, parse_math=False, size="small")
+    axes.set_yticks(np.arange(len(r)) + 0.5, names[: len(r)], parse_math=False, size="small")
     axes.invert_yaxis()
     axes.grid(False)
     axes.figure.colorbar(cells, ax=axes, label="Pearson's r", ticks=[-1, 0, 1])

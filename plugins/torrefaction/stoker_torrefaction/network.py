@@ -18,12 +18,12 @@ class Problem:
     def __init__(self, x: Array, y: Array, hidden: int, dtype: type = np.float32) -> None:
         self.hidden = hidden
         # Rows run along the last axis, where NumPy's loops are longest.
-        self.x = np.vstack([x.T, np.ones(len(x))]).astype(dtype, order="C")
-        self.y = np.nan_to_num(y.T).astype(dtype, order="C")
-        self.measured = (~np.isnan(y.T)).astype(dtype, order="C")
-        self.count = max(np.count_nonzero(self.measured), 1)
+        self.x: Array = np.vstack([x.T, np.ones(len(x))]).astype(dtype, order="C")
+        self.y: Array = np.nan_to_num(y.T).astype(dtype, order="C")
+        self.measured: Array = (~np.isnan(y.T)).astype(dtype, order="C")
+        self.count = max(int(np.count_nonzero(self.measured)), 1)
         self.size = hidden * len(self.x) + len(self.y) * (hidden + 1)
-        self._activity = np.ones((hidden + 1, len(x)), dtype)
+        self._activity: Array = np.ones((hidden + 1, len(x)), dtype)
 
     def layers(self, genes: Array) -> tuple[Array, Array]:
         """Views of the two layers, for one network or for a stack of them."""

@@ -82,8 +82,8 @@ def example(rows: int, seed: int) -> pd.DataFrame:
     measured["mass_yield"] = measured["mass_yield"].clip(upper=100)
     # A laboratory works the energy yield out from its other measurements.
     measured["energy_yield"] = (measured["mass_yield"] * measured["hhv"] / runs["feedstock_hhv"]).clip(upper=100)
-    decimals = {"fuel_ratio": 4, "h_c": 4, "o_c": 4, "hhv": 2, "mass_yield": 2, "energy_yield": 2}
-    return runs.join(measured.round(decimals))[["feedstock", *HEADERS]].rename(columns=HEADERS)
+    places = {"fuel_ratio": 4, "h_c": 4, "o_c": 4, "hhv": 2, "mass_yield": 2, "energy_yield": 2}
+    return runs.join(measured.round(places))[["feedstock", *HEADERS]].rename(columns=HEADERS)
 
 
 def _decayed(run: pd.DataFrame, rate: float, activation: float) -> pd.Series:

@@ -30,20 +30,20 @@ class Background:
 
 
 def find_background(survey: Array, settings: Settings, known: Array | None = None) -> Background:
-    """From some lines of a scene, (lines, pixels, clear bands), which include its first and last.
+    """From some lines of a scene, (clear bands, lines, pixels), which include its first and last.
 
     `known` holds a model's training spectra on those bands, with NaN for bands that it lacks.
     """
-    bands = survey.shape[2]
+    bands = len(survey)
     if settings.background == "none":
         return Background.fixed(bands, -np.inf)
     if settings.threshold is not None:
-        high = survey.mean(axis=2) > settings.threshold
+        high = survey.mean(axis=0) > settings.threshold
         bright = 0 < high.mean() < 1 and _high_is_background(survey, high, settings, known)
         return Background.fixed(bands, settings.threshold, bright or settings.background == "bright")
 
-    weights = _first_component(survey.reshape(-1, bands))
-    scores = survey @ weights
+    weights = _first_component(survey.reshape(bands, -1))
+    scores = np.tensordot(weights, survey, 1)
     level = otsu(scores)
     if not _distinct(scores, level):
         return _without_contrast(_mean(survey, np.ones(scores.shape, dtype=bool)), known)
@@ -80,8 +80,8 @@ def otsu(scores: Array) -> float:
 
 def _first_component(pixels: Array) -> Array:
     """Scaled so that a score is a weighted mean of reflectance, where the loadings share a sign."""
-    centred = pixels - pixels.mean(axis=0)
-    loadings = np.linalg.eigh(centred.T @ centred)[1][:, -1]
+    centred = pixels - pixels.mean(axis=1, keepdims=True)
+    loadings = np.linalg.eigh(centred @ centred.T)[1][:, -1]
     return loadings / np.copysign(np.abs(loadings).sum(), loadings.sum())
 
 
@@ -140,7 +140,7 @@ def _shaped_like(spectrum: Array, others: Array, within: float) -> Array:
 
 
 def _mean(survey: Array, where: Array) -> Array:
-    return where.ravel().astype(survey.dtype) @ survey.reshape(where.size, -1) / where.sum()
+    return survey.reshape(-1, where.size) @ where.ravel().astype(survey.dtype) / where.sum()
 
 
 def _inner(where: Array, margin: int = 3) -> Array:

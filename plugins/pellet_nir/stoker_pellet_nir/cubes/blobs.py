@@ -1,6 +1,6 @@
 """Following connected regions from line to line, and their shapes once they have passed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -53,42 +53,55 @@ class Blob:
         return mask, top, left
 
 
-Run = tuple[Blob, int, int]
-
-
 class Tracker:
     """Gives each run of foreground pixels its region; pixels that share a side are connected."""
 
     def __init__(self) -> None:
-        self.open: list[Run] = []
-        self.finished: list[Blob] = []
+        self.open: list[tuple[Blob, int, int]] = []
+        """The last line's runs."""
+        self._going: dict[Blob, None] = {}
 
-    def add(self, line: int, edges: Sequence[int]) -> list[Run]:
-        """`edges` are the columns where the line's runs start and stop, in turn."""
-        before = [(blob.root(), start, stop) for blob, start, stop in self.open]
-        for blob, _, _ in before:
-            blob.cut = line - blob.first >= LONGEST
-        runs, passed = [], 0
-        for start, stop in zip(edges[::2], edges[1::2], strict=True):
+    def add(self, runs: Iterable[tuple[int, int, int]], line: int, next_line: int) -> list[Blob]:
+        """Take the runs of the lines from `line` up to `next_line`, in order, and return the region of each."""
+        before, now, passed, line = [], self.open, 0, line - 1
+        owners = []
+        for run in runs:
+            if run[0] != line:
+                before, now, passed, line = now if run[0] == line + 1 else [], [], 0, run[0]
+            _, start, stop = run
             while passed < len(before) and before[passed][2] <= start:
                 passed += 1
             own, touched = None, passed
             while touched < len(before) and before[touched][1] < stop:
-                if not (other := before[touched][0].root()).cut:
+                other = before[touched][0].root()
+                if line - other.first >= LONGEST:
+                    other.cut = True
+                else:
                     own = other if own is None else own.join(other)
                 touched += 1
-            own = own or Blob(line)
-            own.runs.append((line, start, stop))
-            runs.append((own, start, stop))
-        going = {blob.root() for blob, _, _ in runs}
-        self.finished += [blob for blob in dict.fromkeys(blob.root() for blob, _, _ in before) if blob not in going]
-        self.open = runs
-        return runs
+            if own is None:
+                own = Blob(line)
+                self._going[own] = None
+            own.runs.append(run)
+            now.append((own, start, stop))
+            owners.append(own)
+        self.open = now if line == next_line - 1 else []
+        return [blob.root() for blob in owners]
+
+    def finished(self) -> list[Blob]:
+        """The regions that have ended since the last call."""
+        known, self._going = self._going, dict.fromkeys(blob.root() for blob, _, _ in self.open)
+        return [blob for blob in known if blob.merged is None and blob not in self._going]
 
 
-def run_edges(padded: Array) -> list[int]:
-    """Where runs start and stop in a mask that has one false cell added at each end."""
-    return (padded[1:] != padded[:-1]).nonzero()[0].tolist()
+def runs_of(labels: Array, top: int, left: int) -> tuple[Array, Array, Array]:
+    """The lines, starts and stops of the runs in an array with an empty column at each end, and that corner."""
+    width = labels.shape[1]
+    flat = labels.ravel()
+    changes = np.flatnonzero(flat[1:] != flat[:-1]) + 1
+    firsts = np.flatnonzero(flat[changes])
+    rows, starts = np.divmod(changes[firsts], width)
+    return rows + top, starts + left, changes[firsts + 1] - rows * width + left
 
 
 def geometry(blob: Blob, width: int) -> dict[str, Any]:
@@ -112,6 +125,16 @@ def geometry(blob: Blob, width: int) -> dict[str, Any]:
     }
 
 
+def reading_order(places: Iterable[tuple[float, float, int]]) -> list[int]:
+    """Positions in a list of (line, column, pixels): row by row as on a tray, and each row from the left."""
+    keys, row, limit = [], 0, -np.inf
+    for position, (line, column, pixels) in sorted(enumerate(places), key=lambda item: item[1]):
+        if line > limit:
+            row, limit = row + 1, line + pixels**0.5 / 2
+        keys.append((row, column, position))
+    return [position for _, _, position in sorted(keys)]
+
+
 def reshape(blob: Blob, split: bool, trim: int) -> list[Blob]:
     """The region parted at its necks, each part less `trim` pixels of its rim; the region itself if unchanged."""
     if not split and not trim:
@@ -123,13 +146,9 @@ def reshape(blob: Blob, split: bool, trim: int) -> list[Blob]:
     for _ in range(min(trim, *mask.shape)):
         labels = np.where(_surrounded(labels), labels, 0)
     parts: dict[int, Blob] = {}
-    rows, columns = np.nonzero(labels[:, 1:] != labels[:, :-1])
-    starts = np.flatnonzero(labels[rows, columns + 1])
-    for row, start, stop in zip(
-        *(a.tolist() for a in (rows[starts], columns[starts], columns[starts + 1])), strict=True
-    ):
-        part = parts.setdefault(labels[row, start + 1], Blob(top + row))
-        part.runs.append((top + row, left + start + 1, left + stop + 1))
+    for line, start, stop in zip(*(part.tolist() for part in runs_of(labels, top, left)), strict=True):
+        part = parts.setdefault(labels[line - top, start - left], Blob(line))
+        part.runs.append((line, start, stop))
         part.cut = blob.cut
     return list(parts.values()) or [Blob(blob.first)]
 

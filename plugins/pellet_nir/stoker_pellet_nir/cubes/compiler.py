@@ -121,7 +121,7 @@ class Program:
             centred, degrees = self._centred(source, len(zeros)), max(len(zeros) - 1, 1)
 
             def inverse_spread(results: Results) -> Array:
-                squares = np.einsum("ij,ij->j", results[centred], results[centred])
+                squares = _squares(results[centred])
                 return 1 / np.maximum(np.sqrt(squares / degrees), LEAST_SPREAD)
 
             return Value(centred, zeros, scale=self._node(("snv", centred), inverse_spread))
@@ -173,7 +173,7 @@ class Program:
         def similarities(results: Results) -> Array:
             points = np.ones((matrix.shape[1], results[source].shape[1]), dtype=matrix.dtype)
             points[:-2] = results[source]
-            points[-1] = np.einsum("ij,ij->j", points[:-2], points[:-2])
+            points[-1] = _squares(points[:-2])
             near = matrix @ points
             if shape != "rbf":
                 return similarity(np.maximum(-near, 0), shape)
@@ -184,6 +184,11 @@ class Program:
         if not tame:
             self._double.add(node)
         return node
+
+
+def _squares(x: Array) -> Array:
+    """Each pixel's sum of squares, by whichever way suits the array's layout."""
+    return np.vecdot(x.T, x.T) if x.flags.f_contiguous else np.einsum("ij,ij->j", x, x)
 
 
 def _banded_blocks(matrix: Array) -> list[tuple[slice, slice, Array]]:

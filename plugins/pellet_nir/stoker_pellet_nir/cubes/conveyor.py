@@ -77,18 +77,16 @@ class Conveyor:
 
     def push(self, line: Array) -> Scan:
         """Take the next line, as (pixels, bands) or (bands, pixels). The caller may reuse its array."""
-        line = self._checked(np.asarray(line), 2)
+        block = self._checked(np.asarray(line), 2)[None]
         if self._scanner is None:
-            self._scanner = Scanner(
-                self._radiometry, self._background, self._settings, self._recall, self._model, len(self.targets)
-            )
-        self._held.append(line)
-        values, pellets = self._scanner.scan([line], 1)
+            self._scanner = Scanner(self._radiometry, self._background, self._settings, self._recall, self._model)
+        self._held.append(block)
+        values, pellets = self._scanner.scan(block)
         needed = self._scanner.line - self._scanner.oldest_line() if self._settings.split or self._settings.trim else 0
         while len(self._held) > needed:
             self._held.popleft()
         if self._held:
-            self._held[-1] = line.copy(order="K")
+            self._held[-1] = block.copy(order="K")
         return Scan(values[0], self._rows(pellets))
 
     def finish(self) -> list[dict[str, Any]]:
@@ -103,8 +101,8 @@ class Conveyor:
     def _rows(self, pellets: Sequence[Pellet]) -> list[dict[str, Any]]:
         if not pellets:
             return []
-        columns = {name: np.asarray(cells).tolist() for name, cells in self._model.objects(pellets).items()}
-        columns = {"object": range(self._numbered + 1, self._numbered + 1 + len(pellets))} | columns
+        columns = {name: cells.tolist() for name, cells in self._model.objects(pellets).items()}
+        columns = {"object": [self._numbered + 1 + i for i in range(len(pellets))]} | columns
         self._numbered += len(pellets)
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
@@ -132,7 +130,7 @@ class Conveyor:
             scene: Cube | Array
             if isinstance(example, str | os.PathLike):
                 scene = Cube(find_scene(example))
-                self._checked(next(scene.read()), 2)
+                self._checked(next(scene.read()), 3)
             else:
                 scene = self._checked(np.asarray(example), 3)
             background = find_background(survey(scene, self._radiometry), settings, known)

@@ -18,8 +18,7 @@ _DATA_SUFFIXES = (".raw", ".img", ".dat", ".bil", ".bip", ".bsq", ".bin", ".hysp
 _FIELD = re.compile(r"^([^=\n]+)=[ \t]*(?:\s*\{([^{}]*)\}|(.*))", re.MULTILINE)
 _COMMENT = re.compile(r"^[ \t]*;.*", re.MULTILINE)
 _LONGEST_HEADER = 2**22
-# A band-sequential file takes one read for each band, so it is read in longer blocks.
-_BLOCK_BYTES = {"bil": 2**18, "bip": 2**18, "bsq": 2**23}
+_BLOCK_BYTES = 2**22
 
 
 @dataclass(frozen=True)
@@ -47,7 +46,7 @@ class Bands:
 
 
 class Cube:
-    """An ENVI image, named by its header or its data file. A line is (pixels, bands) in any interleave."""
+    """An ENVI image, named by its header or its data file."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.header = find_header(Path(path))
@@ -63,7 +62,7 @@ class Cube:
         self.dtype = np.dtype("<>"[order] + DATA_TYPES[code])
         self.data = _find_data(self.header) if Path(path).suffix.lower() == ".hdr" else Path(path)
         self.interleave = (self.fields.get("interleave") or self.data.suffix[1:]).lower()
-        if self.interleave not in _BLOCK_BYTES:
+        if self.interleave not in ("bil", "bip", "bsq"):
             raise StokerError(f"{self.header} must say 'interleave = bil', 'bip' or 'bsq'. Add or mend that line.")
         self._line_bytes = self.width * self.depth * self.dtype.itemsize
         self._check_size()
@@ -86,7 +85,7 @@ class Cube:
         return bands.keeping(good != 0) if len(good) else bands
 
     def items(self, key: str) -> list[str]:
-        return [item.strip() for item in re.split("[,\n]", self.fields.get(key, "")) if item.strip()]
+        return list(filter(None, map(str.strip, self.fields.get(key, "").replace("\n", ",").split(","))))
 
     def numbers(self, key: str) -> Array:
         """A field's numbers; none if it is absent or empty."""
@@ -96,17 +95,14 @@ class Cube:
             raise StokerError(f"{self.header}: '{key}' must hold numbers, not {self.fields[key][:40]!r}.") from None
 
     def read(self, start: int = 0, stop: int | None = None, step: int = 1) -> Iterator[Array]:
-        """Yield these lines as the file stores them. Each is a view that a later one overwrites."""
+        """Yield blocks of (lines, pixels, bands) as the file stores them. Each is a view that the next overwrites."""
         stop = self.lines if stop is None else min(stop, self.lines)
-        size = max(1, min(_BLOCK_BYTES[self.interleave] // self._line_bytes, stop - start))
-        if step > 1 and (self.interleave != "bsq" or step > size // 4):
-            size = 1
-        stride = -(-size // step) * step
+        size = 1 if step > 1 else max(1, min(_BLOCK_BYTES // self._line_bytes, stop - start))
         buffer = np.empty(size * self.width * self.depth, self.dtype)
         try:
             with self.data.open("rb", buffering=0) as file:
-                for first in range(start, stop, stride):
-                    yield from self._block(file, first, min(size, stop - first), buffer)[::step]
+                for first in range(start, stop, size * step):
+                    yield self._block(file, first, min(size, stop - first), buffer)
         except OSError as error:
             raise StokerError(f"Could not read {self.data}: {error.strerror or error}.") from error
 
@@ -202,6 +198,8 @@ def _find_data(header: Path) -> Path:
 
 def _beside(path: Path, names: list[str]) -> Path | None:
     """The first of these files in the same folder, in any letter case."""
+    if path.with_name(names[0]).is_file():
+        return path.with_name(names[0])
     present = {entry.lower(): entry for entry in os.listdir(path.parent)}  # noqa: PTH208
     found = (path.with_name(spelling) for name in names for spelling in (name, present.get(name.lower(), name)))
     return next((candidate for candidate in found if candidate.is_file()), None)

@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable
 from itertools import takewhile
+from operator import itemgetter
 from pathlib import Path
 from typing import Unpack
 
@@ -15,6 +16,7 @@ from stoker.runtime.axes import Resampling, band_steps
 from stoker.runtime.parts import Array
 from stoker.write import refuse_overwrite, write_table
 
+from .blobs import reading_order
 from .captures import capture_name, find_scenes
 from .references import Source
 from .scanner import Pellet
@@ -70,8 +72,10 @@ def extract(
 
 
 def _usable(pellets: list[Pellet], scene: Scene) -> dict[int, Pellet]:
-    """By number, from the first line down. A mean of the few pixels that escaped saturation is no spectrum."""
-    ordered = sorted(pellets, key=lambda pellet: (pellet.place["line"], pellet.place["column"]))
+    """By number. A mean of the few pixels that escaped saturation is no spectrum."""
+    ordered = [
+        pellets[i] for i in reading_order(map(itemgetter("line", "column", "pixels"), (p.place for p in pellets)))
+    ]
     kept = {number: p for number, p in enumerate(ordered, 1) if p.usable >= p.place["pixels"] / 2}
     if not pellets:
         raise StokerError(

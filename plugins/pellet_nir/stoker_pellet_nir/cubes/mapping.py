@@ -16,6 +16,7 @@ from stoker.runtime import Column, Predictor, StokerError
 from stoker.runtime.parts import Array
 from stoker.write import refuse_overwrite, replacing, write_table
 
+from .blobs import reading_order
 from .captures import find_scene
 from .envi import Cube, header_text, write_lines
 from .pixels import PixelModel, spectrum_of
@@ -44,7 +45,7 @@ class Maps:
         t = {column.name: t for t, column in enumerate(self.targets)}[target]
         if self.values is not None:
             return self.values[:, :, t]
-        return np.array([line[:, t].copy() for line in Cube(self.files["maps"]).read()])
+        return np.concatenate([block[:, :, t].copy() for block in Cube(self.files["maps"]).read()])
 
 
 def map_cube(
@@ -65,7 +66,7 @@ def map_cube(
         pixels = PixelModel(model, scene.radiometry.bands)
     except StokerError as error:
         raise StokerError(". ".join([str(scene.cube.header), *scene.notes, str(error)])) from None
-    tables: list[pd.DataFrame] = []
+    tables: list[dict[str, Array]] = []
     files, values = {}, None
     if output is None:
         values = np.concatenate(list(_blocks(scene, pixels, tables)))
@@ -98,22 +99,23 @@ def prepare(model: Predictor | str | os.PathLike[str], choices: Choices) -> tupl
     return predictor, settings, [f"extracted with {settings}, where the training spectra had {remembered}"]
 
 
-def _blocks(scene: Scene, pixels: PixelModel, tables: list[pd.DataFrame]) -> Iterator[Array]:
+def _blocks(scene: Scene, pixels: PixelModel, tables: list[dict[str, Array]]) -> Iterator[Array]:
     """Yield the maps in blocks of lines, and add the pellets' rows to `tables` along the way."""
     waiting: list[Pellet] = []
     for values, pellets in scene.scan(pixels):
         waiting += pellets
         if len(waiting) >= _PELLETS_AT_ONCE:
-            tables.append(pd.DataFrame(pixels.objects(waiting)))
+            tables.append(pixels.objects(waiting))
             waiting = []
         yield values
     if waiting or not tables:
-        tables.append(pd.DataFrame(pixels.objects(waiting)))
+        tables.append(pixels.objects(waiting))
 
 
-def _numbered(tables: list[pd.DataFrame], model: Predictor) -> pd.DataFrame:
-    objects = pd.concat(tables).sort_values(["line", "column"], ignore_index=True)
-    objects.insert(0, "object", np.arange(1, len(objects) + 1))
+def _numbered(tables: list[dict[str, Array]], model: Predictor) -> pd.DataFrame:
+    columns = {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
+    order = reading_order(zip(*(columns[name].tolist() for name in ("line", "column", "pixels")), strict=True))
+    objects = pd.DataFrame({"object": np.arange(1, len(order) + 1)} | {k: v[order] for k, v in columns.items()})
     objects.attrs["units"] = {column.name: column.unit for column in model.targets}
     objects.attrs["bases"] = {column.name: column.basis for column in model.targets}
     return objects
@@ -134,7 +136,7 @@ def _output_files(folder: Path, pictured: list[str]) -> dict[str, Path]:
 def _write(scene: Scene, pixels: PixelModel, files: dict[str, Path]) -> pd.DataFrame:
     """No earlier file is replaced until all the new ones are whole."""
     cube, targets = scene.cube, pixels.model.targets
-    shape, tables = (cube.lines, cube.width, len(targets)), list[pd.DataFrame]()
+    shape, tables = (cube.lines, cube.width, len(targets)), list[dict[str, Array]]()
     fields = {
         "description": ["Predicted by Stoker for each pixel. The background is NaN."],
         "band names": [re.sub(r"[,{}\s]+", " ", column.label) for column in targets],

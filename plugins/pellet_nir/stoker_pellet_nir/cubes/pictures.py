@@ -37,7 +37,7 @@ def draw_maps(
     aspect = min(max(length / width, 0.15), 2.0 * strips + 0.5)
     high = min(7.0, 9.0 * aspect / strips)
     wide, gap = high / aspect, 0.6
-    size = (0.75 + strips * (wide + gap) + 0.7, max(high, 2.2) + 1.0)
+    size = (0.75 + strips * (wide + gap) + 0.7, max(high, 2.2) + 1.15)
     figure = Figure(size, _DPI)
     FigureCanvasAgg(figure)
 
@@ -68,15 +68,20 @@ def draw_maps(
     bar.ax.tick_params(labelsize=8)
     heading = figure.text(0.75 / size[0], 1 - 0.28 / size[1], "", size=11, parse_math=False)
 
+    if labels:
+        doubts = "" if objects["in_domain"].all() else "; ? marks one unlike the training spectra"
+        key = f"Labels: a pellet's number, and the value from its mean spectrum{doubts}"
+        figure.text(0.1 / size[0], 0.07 / size[1], key, size=7, color="#666666", wrap=True)
+
     for t, (column, path) in enumerate(zip(targets, paths, strict=True)):
         low, top = _colour_range(overview[t], column)
         for image, part in images:
             image.set(data=part[t], clim=(low, top))
-        decimals = max(0, 2 - math.floor(math.log10(top - low) + 0.5))
+        decimals = max(0, 2 - math.floor(math.log10(top - low)))
         for row, text in labels:
             value = objects.at[row, column.name]
             shown_value = f"{value:.{decimals}f}" if objects.at[row, "in_domain"] else f"{value:.{decimals}f}?"
-            text.set_text(f"#{objects.at[row, 'object']}" + (f"  {shown_value}" if np.isfinite(value) else ""))
+            text.set_text(f"#{objects.at[row, 'object']}" + (f": {shown_value}" if np.isfinite(value) else ""))
         bar.set_label(column.label, parse_math=False)
         heading.set_text(f"{title}: {column.name}")
         with warnings.catch_warnings():

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -51,14 +50,18 @@ class PixelModel:
         self._read = bands.positions[np.unique(resampling.columns[resampling.weights != 0])]
         self._compile()
 
-    def __call__(self, x: Array) -> Array:
-        """(pixels, targets): what `predict` gives for each of (pixels, bands), to float32 precision."""
+    def members(self, x: Array) -> Array:
+        """For (pixels, bands): each target's members' outputs, (outputs, pixels); NaN where `predict` gives none."""
         with np.errstate(all="ignore"):
             each = self._program.run(x.T)[self._each]
+        each[:, self._refused(x)] = np.nan
+        return each
+
+    def blend(self, each: Array) -> Array:
+        """From those outputs to (targets, pixels): what `predict` gives, to float32 precision."""
+        with np.errstate(all="ignore"):
             np.minimum(np.maximum(each, self._limits[0], out=each), self._limits[1], out=each)
-            values = settle((self._weights @ each + self._offsets).T, self.model.targets, self.model.totals)
-        values[self._refused(x)] = np.nan
-        return values
+            return settle((self._weights @ each + self._offsets).T, self.model.targets, self.model.totals).T
 
     def training_spectra(self, positions: Array) -> Array:
         """The training rows as reflectance near these bands of the camera, with NaN where the model has none."""
@@ -72,7 +75,7 @@ class PixelModel:
         near = distances.min(axis=1) <= max(_NEAR_NM, distances.min())
         return np.where(near, x, np.nan)
 
-    def objects(self, pellets: Sequence[Pellet]) -> dict[str, Any]:
+    def objects(self, pellets: Sequence[Pellet]) -> dict[str, Array]:
         """The columns of the objects table, but for the numbers."""
         notes = Notes(len(pellets))
         usable, area = np.array([(p.usable, p.place["pixels"]) for p in pellets]).reshape(-1, 2).T
@@ -81,7 +84,7 @@ class PixelModel:
         x = apply_steps(self._conversion, np.reshape([p.spectrum for p in pellets], (-1, len(self.bands.axis))))
         x = self.spectrum.take_matrix(x, self.bands.axis, notes, self.spectrum.signal)
         predicted = self.model.predict_matrix(x, notes)
-        columns: dict[str, Any] = {name: [p.place[name] for p in pellets] for name in PLACE_COLUMNS[1:]}
+        columns = {name: np.array([p.place[name] for p in pellets]) for name in PLACE_COLUMNS[1:]}
         for t, name in enumerate(self.names):
             columns |= {key: predicted[key] for key in (name, f"{name}_low", f"{name}_high")}
             columns[f"{name}_pixel_mean"] = np.array([p.mean[t] for p in pellets])

@@ -1,4 +1,4 @@
-"""From a camera's counts to reflectance, a line at a time, with the detector's bad cells masked."""
+"""From a camera's counts to reflectance, with the detector's bad cells masked."""
 
 import numpy as np
 
@@ -11,11 +11,11 @@ from .references import References
 _FULL_SCALES = [2**bits - 1 for bits in (8, 10, 12, 14, 15, 16)]
 _WIDEST_REPAIR = 8
 _WIDEST_BRIDGE = 2
-_CLEAR_BANDS = 32
+_CLEAR_BANDS = 16
 
 
 class Radiometry:
-    """Gives (pixels, bands) in float32, in the camera's order of bands; only `bands.positions` mean anything.
+    """Gives float32, in the camera's order of bands; only `bands.positions` mean anything.
 
     With no references the lines are taken as reflectance times `scale`.
     """
@@ -30,22 +30,23 @@ class Radiometry:
         ignore: float | None = None,
     ) -> None:
         self.bands, self.width, self.notes = bands, width, list(references.notes if references else ())
+        self.files = references.files if references else []
         self.bad = np.zeros((width, bands.count), dtype=bool)
         """The detector's cells whose counts are never used."""
         self.dead = np.zeros(width, dtype=bool)
         """The columns with too many bad cells to repair."""
         self._ignore = None if ignore is None else np.float32(ignore)
         self._full_scales, self._zero_is_dead = [2**15 - 1, 2**16 - 1], False
-        self._dark, self._gain = np.zeros(self.bad.shape), np.full(self.bad.shape, 1 / scale)
+        self._dark, self._gain = (np.full(self.bad.shape, value, dtype=np.float32) for value in (0, 1 / scale))
         lit = np.ones(bands.count)
         lit[bands.positions[: len(bands.axis) // 10]] = lit[bands.positions[::-1][: len(bands.axis) // 10]] = 0
         if references:
             factor = references.brightening.copy()
             factor[bands.positions] *= 1.0 if panel is None else panel
             lit = self._find_bad_cells(references)
-            self._dark = np.where(self.bad, 0.0, references.dark)
-            self._gain = factor / np.where(self.bad, np.inf, references.span)
-            self._zero_is_dead = bool(references.dark[~self.bad].min() >= 8)
+            np.copyto(self._dark, references.dark, where=~self.bad)
+            self._gain[:] = factor / np.where(self.bad, np.inf, references.span)
+            self._zero_is_dead = bool(self._dark.min(where=~self.bad, initial=np.inf) >= 8)
         positions = self.bands.positions
         if not len(positions):
             raise StokerError("The header's bad band list (bbl) rules out every band. Mend it.")
@@ -54,58 +55,62 @@ class Radiometry:
         self.clear = clear[np.linspace(0, len(clear) - 1, min(len(clear), _CLEAR_BANDS)).round().astype(int)]
         """A few well-lit bands, spread over the spectrum, by which pellets are told from background."""
         self._plan_repairs()
-        self._buffers: dict[bool, tuple[Array, Array, Array]] = {}
+        self._plan_glance()
 
-    def __call__(self, counts: Array) -> tuple[Array, Array | None]:
-        """A line's reflectance, which the next call overwrites, and a mask of its unusable pixels if it has any."""
-        x, dark, gain = self._buffers_like(counts)
-        np.copyto(x, counts, casting="unsafe")
+    def __call__(self, counts: Array, columns: Array) -> tuple[Array, Array]:
+        """The reflectance of (pixels, bands) from these columns, and which of the pixels are unusable."""
+        x, dark = counts.astype(np.float32), self._dark.take(columns, axis=0)
+        checked, unusable, pixel = counts, self.dead[columns], None
         if self._masks:
-            x[:, self._unused] = x[self._dead_columns] = x[self._pixel, self._band] = 1.0
-        checked = x if self._masks or counts.dtype.kind == "f" else counts
+            rows = np.flatnonzero(self._flawed[columns])
+            row, band = np.nonzero(self._repaired[columns[rows]])
+            checked, pixel = x, rows[row]
+            x[:, self._unused] = x[unusable] = x[pixel, band] = 1.0
         low, high = float(checked.min()), float(checked.max())
-        unusable = self.dead if len(self._dead_columns) else None
-        void = None
         ignoring = self._ignore is not None and low <= self._ignore <= high
-        if (
-            ignoring
-            or high in self._full_scales
-            or (low == 0 and self._zero_is_dead)
-            or not -np.inf < low + high < np.inf
-        ):
-            void = ~np.isfinite(x) | ((x == 0) & self._zero_is_dead)
-            if self._ignore is not None and self._ignore not in self._full_scales:
-                void |= x == self._ignore
+        if ignoring or (low == 0 and self._zero_is_dead) or not -np.inf < low + high < np.inf:
+            void = ~np.isfinite(x) | (x == self._ignore) | ((x == 0) & self._zero_is_dead)
             x[void] = dark[void]
-            saturated = x == x.max() if x.max() in self._full_scales else False
-            unusable = (void | saturated).any(axis=1) | self.dead
+            unusable |= void.any(axis=1)
+        if self._full_scales and not high < self._full_scales[0]:
+            unusable |= np.isin(x.max(axis=1), self._full_scales)
         x -= dark
-        x *= gain
-        if self._masks:
-            below, above = x[self._pixel, self._below], x[self._pixel, self._above]
-            x[self._pixel, self._band] = below + self._share * (above - below)
-            # A dead column takes its neighbour's look, so that it does not cut a pellet in two.
-            x[self._dead_columns] = x[self._neighbours]
+        x *= self._gain.take(columns, axis=0, out=dark, mode="clip")
+        if pixel is not None:
+            cell = columns[pixel], band
+            below, above = x[pixel, self._below[cell]], x[pixel, self._above[cell]]
+            x[pixel, band] = below + self._share[cell] * (above - below)
         return x, unusable
 
-    def _buffers_like(self, counts: Array) -> tuple[Array, Array, Array]:
-        """Arithmetic is quick only where the arrays lie in memory as the line does."""
-        by_band = counts.strides[0] < counts.strides[1]
-        if by_band not in self._buffers:
-            dark, gain = (a.astype(np.float32, order="F" if by_band else "C") for a in (self._dark, self._gain))
-            self._buffers[by_band] = np.empty_like(dark), dark, gain
-        return self._buffers[by_band]
+    def glance(self, block: Array) -> Array:
+        """The reflectance of (lines, pixels, bands) in the clear bands only, as (lines, clear bands, pixels)."""
+        x = block.swapaxes(1, 2)[:, self.clear].astype(np.float32, order="C")
+        if len(self._stand_ins[0]):
+            at, column, source_column, source_band = self._stand_ins
+            x[:, at, column] = block[:, source_column, source_band]
+        void = ~np.isfinite(x) if block.dtype.kind == "f" else False
+        if self._ignore is not None and self._ignore not in self._full_scales:
+            void = void | (x == self._ignore)
+        x -= self._clear_dark
+        x *= self._clear_gain
+        if void is not False:
+            x[void] = 0
+        return x
 
     def _find_bad_cells(self, references: References) -> Array:
         """Mask cells, then columns and bands that have too many of them; return each band's usual span."""
-        span, dark = np.nan_to_num(references.span, posinf=0, neginf=0), np.nan_to_num(references.dark)
-        usual = np.median(span, axis=0)
-        top = np.nan_to_num(references.peak).max()
+        finite = np.isfinite(references.span + references.dark)
+        span, dark = np.where(finite, references.span, 0), np.where(finite, references.dark, 0)
+        some = slice(None, None, max(self.width // 48, 1))
+        usual, usual_dark = np.median(span[some], axis=0), np.median(dark[some], axis=0)
+        top = references.peak.max(where=finite, initial=0)
         self._full_scales = [scale for scale in _FULL_SCALES if scale >= top]
         saturated = (references.peak == top) & (top in _FULL_SCALES)
-        dim = (span <= np.maximum(0.1 * usual, 0)) | ~np.isfinite(references.dark)
-        hot = dark > 2 * np.abs(np.median(dark, axis=0)) + 0.02 * usual.max()
+        dim = span <= np.maximum(0.1 * usual, 0)
+        hot = dark > 2 * np.abs(usual_dark) + 0.02 * usual.max()
         self.bad = saturated | dim | hot
+        if not self.bad.any():
+            return usual
 
         self.dead = self.bad[:, self.bands.positions].mean(axis=1) > 0.5
         if self.dead.mean() > 0.5:
@@ -120,10 +125,9 @@ class Radiometry:
             self.notes.append(
                 f"left out {len(lost)} bands from {lost[0]:g} to {lost[-1]:g} nm, where the white is saturated or dark"
             )
-        if self.bad.any():
-            counts = {"saturated": saturated, "dead": dim & ~saturated, "hot": hot & ~dim & ~saturated}
-            kinds = ", ".join(f"{cells.sum():,} {kind}" for kind, cells in counts.items() if cells.any())
-            self.notes.append(f"masked {self.bad.sum():,} of the detector's {self.bad.size:,} cells ({kinds})")
+        counts = {"saturated": saturated, "dead": dim & ~saturated, "hot": hot & ~dim & ~saturated}
+        kinds = ", ".join(f"{cells.sum():,} {kind}" for kind, cells in counts.items() if cells.any())
+        self.notes.append(f"masked {self.bad.sum():,} of the detector's {self.bad.size:,} cells ({kinds})")
         return usual
 
     def _plan_repairs(self) -> None:
@@ -140,14 +144,25 @@ class Radiometry:
         row, band = np.nonzero(bad & ~self.dead[columns, None])
         below, above = below[row, band], above[row, band]
         below, above = np.where(below < 0, above, below), np.where(above == len(rank), below, above)
-        self._share = (axis[band] - axis[below]) / np.where(above > below, axis[above] - axis[below], np.inf)
-        self._pixel, self._band = columns[row], positions[band]
-        self._below, self._above = positions[below], positions[above]
+        cell = columns[row], positions[band]
+        self._repaired, self._share = np.zeros(self.bad.shape, dtype=bool), np.zeros(self.bad.shape, dtype=np.float32)
+        self._below, self._above = np.zeros((2, *self.bad.shape), dtype=np.int32)
+        self._repaired[cell], self._below[cell], self._above[cell] = True, positions[below], positions[above]
+        self._share[cell] = (axis[band] - axis[below]) / np.where(above > below, axis[above] - axis[below], np.inf)
+        self._flawed = self._repaired.any(axis=1)
+        self._masks = bool(len(row) or self.dead.any() or len(self._unused))
+        if self.dead.any():
+            self.notes.append(f"left out {self.dead.sum()} of {self.width} columns for their many bad cells")
 
-        self._dead_columns, live = np.flatnonzero(self.dead), np.flatnonzero(~self.dead)
-        self._neighbours = live[np.abs(live - self._dead_columns[:, None]).argmin(axis=1)]
-        self.blind = self._dead_columns[np.abs(self._neighbours - self._dead_columns) > _WIDEST_BRIDGE]
+    def _plan_glance(self) -> None:
+        """A bad cell takes a good band's count, and a dead column its neighbour's, so that it cuts no pellet in two."""
+        own, live, dead = np.arange(self.width), np.flatnonzero(~self.dead), np.flatnonzero(self.dead)
+        columns = own.copy()
+        columns[dead] = live[np.abs(live - dead[:, None]).argmin(axis=1)]
+        self.blind = np.flatnonzero(np.abs(columns - own) > _WIDEST_BRIDGE)
         """The dead columns that are too far from a live one to be part of any pellet."""
-        self._masks = bool(len(self._pixel) or len(self._dead_columns) or len(self._unused))
-        if len(self._dead_columns):
-            self.notes.append(f"left out {len(self._dead_columns)} of {self.width} columns for their many bad cells")
+        cell = columns, self.clear[:, None]
+        bands = np.where(self._repaired[cell], self._below[cell], self.clear[:, None])
+        at, column = np.nonzero(self._repaired[cell] | self.dead)
+        self._stand_ins = at, column, columns[column], bands[at, column]
+        self._clear_dark, self._clear_gain = self._dark[columns, bands], self._gain[columns, bands]

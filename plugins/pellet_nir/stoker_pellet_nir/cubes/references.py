@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -33,6 +34,7 @@ class Reference:
     peak: Array
     exposure: Array | None = None
     """By band, where the header states it."""
+    files: tuple[Path, ...] = ()
 
     @classmethod
     def read(cls, source: Source, role: str, bands: Bands, width: int | None) -> Self:
@@ -41,7 +43,7 @@ class Reference:
             cube = Cube(source)
             _check_shape(str(cube.header), (cube.width, cube.depth), bands, width)
             _check_wavelengths(cube, bands)
-            return cls(str(cube.header), *_average(cube.read()), exposure_of(cube))
+            return cls(str(cube.header), *_average(cube.read()), exposure_of(cube), (cube.header, cube.data))
         name, lines = f"the {role} reference", np.asarray(source, dtype=float)
         if lines.ndim == 0:
             lines = np.full((width or 1, bands.count), lines)
@@ -49,7 +51,7 @@ class Reference:
             raise StokerError(f"Give {name} as (pixels, bands) or (lines, pixels, bands), not {lines.shape}.")
         lines = pixels_first(lines.reshape(-1, *lines.shape[-2:]), bands.count)
         _check_shape(name, lines.shape[1:], bands, width)
-        return cls(name, *_average(lines))
+        return cls(name, *_average([lines]))
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,7 @@ class References:
     brightening: Array
     """By band: the white's exposure time over the scene's."""
     notes: list[str]
+    files: list[Path]
 
     @classmethod
     def of(cls, white: Reference, dark: Reference, white_dark: Reference | None, exposure: Array | None) -> Self:
@@ -86,7 +89,8 @@ class References:
             notes.append(f"corrected for exposure: {_times(exposure)} against the white's {_times(white.exposure)}")
         elif (white.exposure is None) != (exposure is None):
             notes.append("only one of scene and white states an exposure time, so they are taken to be the same")
-        return cls(dark.mean, white.mean - (white_dark or dark).mean, white.peak, brightening, notes)
+        files = [path for reference in (white, dark, white_dark or dark) for path in reference.files]
+        return cls(dark.mean, white.mean - (white_dark or dark).mean, white.peak, brightening, notes, files)
 
 
 def pixels_first(lines: Array, bands: int) -> Array:
@@ -108,16 +112,16 @@ def exposure_of(cube: Cube) -> Array | None:
     return times if times.all() else None
 
 
-def _average(lines: Iterable[Array]) -> tuple[Array, Array]:
-    total = peak = np.empty(0)
-    count = 0
-    for count, line in enumerate(lines, 1):
-        if count == 1:
-            total, peak = line.astype(float), line.copy(order="K")
-        else:
-            total += line
-            np.maximum(peak, line, out=peak)
-    return total / count, peak
+def _average(blocks: Iterable[Array]) -> tuple[Array, Array]:
+    """The mean and the highest count of each cell."""
+    total: Any = 0.0
+    peak, count = None, 0
+    for block in blocks:
+        # Sums of 256 counts of 16 bits are exact in float32, which is quicker.
+        exact = np.float32 if block.dtype.itemsize <= 2 and len(block) <= 256 else float
+        total, count = total + block.sum(axis=0, dtype=exact).astype(float), count + len(block)
+        peak = block.max(axis=0) if peak is None else np.maximum(peak, block.max(axis=0))
+    return total / count, np.asarray(peak)
 
 
 def _check_shape(name: str, shape: tuple[int, ...], bands: Bands, width: int | None) -> None:

@@ -1,21 +1,24 @@
 """The one pass over a scene: reflectance, foreground, each pixel's values, and each pellet's sums."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from stoker.runtime.parts import Array
 
 from .background import Background
-from .blobs import LONGEST, Blob, Run, Tracker, geometry, reshape, run_edges
+from .blobs import LONGEST, Blob, Tracker, geometry, reshape, runs_of
 from .radiometry import Radiometry
 from .settings import Settings
 
-# Pixels are gathered until they fill the processor's cache. A power of two would make their bands collide in it.
-_BATCH = 784
+if TYPE_CHECKING:
+    from .pixels import PixelModel
+
+# So many cells at a time stay in the processor's cache from calibration to prediction.
+_CHUNK_CELLS = 2**17
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,7 @@ class Pellet:
 
 
 class Scanner:
-    """`recall(start, stop)` gives past lines again, for a region that is split or trimmed once its shape is known."""
+    """`recall(start, stop)` gives blocks of past lines again, for a region that turns out to need parting."""
 
     def __init__(
         self,
@@ -42,40 +45,34 @@ class Scanner:
         background: Background,
         settings: Settings,
         recall: Callable[[int, int], Iterable[Array]],
-        predict: Callable[[Array], Array] | None = None,
-        targets: int = 0,
+        model: "PixelModel | None" = None,
     ) -> None:
         self.radiometry, self.settings, self.recall = radiometry, settings, recall
-        self.predict, self.targets = predict, targets
+        self.model, self.targets = model, len(model.names) if model else 0
         self.line = 0
-        self._weights = np.zeros(radiometry.bands.count, dtype=np.float32)
-        self._weights[radiometry.clear] = background.weights
+        self._weights = background.weights.astype(np.float32)
         self._level = np.full(radiometry.width, background.level, dtype=np.float32)
         self._level[radiometry.blind] = np.inf
         self._tracker = Tracker()
-        self._batch = np.empty((0, 0), dtype=np.float32)
         self._tally: Counter[str] = Counter()
 
-    def scan(self, lines: Iterable[Array], count: int) -> tuple[Array, list[Pellet]]:
-        """For the next `count` lines: (lines, pixels, targets) with NaN for background, and the pellets that end."""
-        padded = np.zeros((count, self.radiometry.width + 2), dtype=bool)
-
-        def found() -> Iterable[tuple[Array, Array | None, list[Run]]]:
-            for mask, counts in zip(padded, lines, strict=True):
-                x, unusable = self.radiometry(counts)
-                np.greater(x @ self._weights, self._level, out=mask[1:-1])
-                yield x, unusable, self._tracker.add(self.line, run_edges(mask))
-                self.line += 1
-
-        values = self._measure(found())
-        maps = np.full((self.targets, count, self.radiometry.width), np.nan, dtype=np.float32)
-        for plane, target in zip(maps, values, strict=True):
-            plane[padded[:, 1:-1]] = target
+    def scan(self, block: Array) -> tuple[Array, list[Pellet]]:
+        """Map the next (lines, pixels, bands), with NaN for background, and give the pellets that have ended."""
+        first, (count, width, _) = self.line, block.shape
+        padded = np.zeros((count, width + 2), dtype=bool)
+        mask = np.greater(self._weights @ self.radiometry.glance(block), self._level, out=padded[:, 1:-1])
+        lines, starts, stops = runs_of(padded, first, -1)
+        self.line += count
+        owners = self._tracker.add(zip(lines.tolist(), starts.tolist(), stops.tolist(), strict=True), first, self.line)
+        maps = np.full((self.targets, count, width), np.nan, dtype=np.float32)
+        if owners:
+            for plane, values in zip(maps, self._measure(block, owners, lines - first, starts, stops), strict=True):
+                plane[mask] = values
         return maps.transpose(1, 2, 0), self._collect()
 
     def finish(self) -> list[Pellet]:
         """The pellets that the last line ran through."""
-        self._tracker.add(self.line, [])
+        self._tracker.open = []
         return self._collect(ending=True)
 
     def oldest_line(self) -> int:
@@ -92,53 +89,40 @@ class Scanner:
         }
         return [f"{self._tally[kind]:,} {text}" for kind, text in texts.items() if self._tally[kind]]
 
-    def _measure(self, lines: Iterable[tuple[Array, Array | None, list[Run]]]) -> Array:
-        """Add each run to its region's sums, and return the values of the runs' pixels as (targets, pixels)."""
-        values = [np.empty((self.targets, 0))]
-        owners: list[tuple[Blob, int, int]] = []
-        lost: list[Array] = []
-        filled = 0
-        for x, unusable, runs in lines:
-            if not self._batch.size:
-                shape = (_BATCH + len(x), x.shape[1])
-                self._batch = np.empty(shape, dtype=np.float32, order="F" if x.flags.f_contiguous else "C")
-            for blob, start, stop in runs:
-                end = filled + stop - start
-                self._batch[filled:end] = x[start:stop]
-                if unusable is not None:
-                    lost.append(filled + np.flatnonzero(unusable[start:stop]))
-                owners.append((blob, filled, end))
-                filled = end
-            if filled >= _BATCH:
-                values.append(self._flush(self._batch[:filled], owners, lost))
-                owners, lost, filled = [], [], 0
-        if filled:
-            values.append(self._flush(self._batch[:filled], owners, lost))
-        return np.concatenate(values, axis=1)
+    def _measure(self, block: Array, owners: list[Blob], rows: Array, starts: Array, stops: Array) -> Array:
+        """Add these runs of the block to their regions' sums, and return their pixels' values, (targets, pixels).
 
-    def _flush(self, x: Array, owners: list[Run], lost: list[Array]) -> Array:
-        """A region's sums are its usable pixels, their spectra, its valued pixels, their values and their squares."""
-        roots = [blob.root() for blob, _, _ in owners]
-        rows = {blob: row for row, blob in enumerate(dict.fromkeys(roots))}
-        member = np.zeros((len(rows), len(x)), dtype=np.float32)
-        for root, (_, start, stop) in zip(roots, owners, strict=True):
-            member[rows[root], start:stop] = 1
-        values = self.predict(x).T if self.predict else np.empty((0, len(x)))
-        if lost:
-            gone = np.concatenate(lost)
-            member[:, gone], values[:, gone] = 0, np.nan
-        valued = np.isfinite(values).all(axis=0)
-        finite = values if valued.all() else np.where(valued, values, 0.0)
-        moments = member @ np.concatenate([valued[None], finite, finite**2], dtype=float).T
-        sums = np.concatenate([member.sum(axis=1, keepdims=True), member @ x, moments], axis=1)
-        for blob, row in rows.items():
-            blob.sums = blob.sums + sums[row]
+        A region's sums are its spectra, its usable pixels, those with values, their values and their squares.
+        """
+        blobs = {blob: i for i, blob in enumerate(dict.fromkeys(owners))}
+        of_run, lengths, bands = np.array([blobs[blob] for blob in owners]), stops - starts, block.shape[2]
+        firsts = lengths.cumsum() - lengths
+        owner, rows = of_run.repeat(lengths), rows.repeat(lengths)
+        columns = np.arange(len(rows)) + (starts - firsts).repeat(lengths)
+        sums = np.zeros((len(blobs), bands + 2 + 2 * self.targets))
+        counted, outputs = np.empty((2 + 2 * self.targets, len(rows))), []
+        size = -(-len(rows) // max(round(len(rows) * bands / _CHUNK_CELLS), 1))
+        for chunk in (slice(start, start + size) for start in range(0, len(rows), size)):
+            x, unusable = self.radiometry(block[rows[chunk], columns[chunk]], columns[chunk])
+            counted[0, chunk] = usable = ~unusable
+            present = np.bincount(owner[chunk]).nonzero()[0]
+            sums[present, :bands] += ((owner[chunk] == present[:, None]) & usable).astype(np.float32) @ x
+            if self.model:
+                outputs.append(self.model.members(x))
+        values = self.model.blend(np.concatenate(outputs, axis=1)) if self.model else np.empty((0, len(rows)))
+        counted[1] = valued = np.isfinite(values).all(axis=0) & (counted[0] > 0)
+        counted[2 : 2 + self.targets] = values
+        if not valued.all():
+            values[:, ~valued], counted[2:, ~valued] = np.nan, 0
+        np.square(counted[2 : 2 + self.targets], out=counted[2 + self.targets :])
+        np.add.at(sums[:, bands:], of_run, np.add.reduceat(counted, firsts, axis=1).T)
+        for blob, own in zip(blobs, sums, strict=True):
+            blob.sums = blob.sums + own
         return values
 
     def _collect(self, ending: bool = False) -> list[Pellet]:
-        finished, self._tracker.finished = self._tracker.finished, []
         pellets, least = [], self.settings.min_pixels
-        for blob in finished:
+        for blob in self._tracker.finished():
             self._tally["cut"] += blob.cut
             shaped = reshape(blob, self.settings.split, self.settings.trim) if blob.area() >= least else [blob]
             parts = [part for part in shaped if part.area() >= least]
@@ -150,19 +134,21 @@ class Scanner:
         return pellets
 
     def _measure_again(self, parts: list[Blob]) -> None:
-        runs = defaultdict(list)
-        for part in parts:
-            for line, start, stop in part.runs:
-                runs[line].append((part, start, stop))
-        lines = enumerate(self.recall(min(runs), max(runs) + 1), min(runs))
-        self._measure((*self.radiometry(counts), runs[line]) for line, counts in lines)
+        runs = np.array(sorted((*run, i) for i, part in enumerate(parts) for run in part.runs))
+        first = int(runs[0, 0])
+        for block in self.recall(first, int(runs[-1, 0]) + 1):
+            low, high = runs[:, 0].searchsorted([first, first + len(block)])
+            lines, starts, stops, owners = runs[low:high].T
+            if high > low:
+                self._measure(block, [parts[i] for i in owners], lines - first, starts, stops)
+            first += len(block)
 
     def _pellet(self, blob: Blob, ending: bool) -> Pellet:
         bands, place = self.radiometry.bands, geometry(blob, self.radiometry.width)
         place["at_edge"] |= ending and max(blob.runs)[0] == self.line - 1
-        usable, valued = round(blob.sums[0]), round(blob.sums[1 + bands.count])
+        usable, valued = round(blob.sums[bands.count]), round(blob.sums[bands.count + 1])
         self._tally["unusable"] += place["pixels"] - usable
         self._tally["blank"] += usable - valued
         mean, squares = blob.sums[2 + bands.count :].reshape(2, self.targets) / (valued or np.nan)
         variance = np.maximum(squares - mean**2, 0) * valued / max(valued - 1, 1)
-        return Pellet(place, usable, blob.sums[1 + bands.positions] / (usable or np.nan), mean, np.sqrt(variance))
+        return Pellet(place, usable, blob.sums[bands.positions] / (usable or np.nan), mean, np.sqrt(variance))

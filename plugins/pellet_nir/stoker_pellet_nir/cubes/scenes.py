@@ -1,6 +1,5 @@
 """A scene on disk with its references, ready to be scanned."""
 
-import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -18,7 +17,6 @@ from .references import Reference, References, Source, exposure_of
 from .scanner import Pellet, Scanner
 from .settings import Settings
 
-_BLOCK_LINES = 64
 _SURVEY_STEP = 8
 _SURVEY_PIXELS = 250_000
 
@@ -45,13 +43,10 @@ class Scene:
                     f"{header} does not hold reflectance, and no single white and dark reference lie beside it. Give "
                     "--white and --dark, or state its 'reflectance scale factor' in the header if it is calibrated."
                 )
-        self.files = [cube.header, cube.data]
-        for source in given.values():
-            if isinstance(source, str | os.PathLike) and Path(source).is_file():
-                self.files += [Cube(source).header, Cube(source).data]
         ignore = next(iter(cube.numbers("data ignore value")), None)
         self.radiometry = calibrate(cube.bands(), cube.width, given, settings, exposure_of(cube), scale or 1.0, ignore)
         self.notes += self.radiometry.notes
+        self.files = [cube.header, cube.data, *self.radiometry.files]
 
     def scan(self, model: PixelModel | None = None) -> Iterator[tuple[Array, list[Pellet]]]:
         """Yield blocks of (lines, pixels, targets), each with the pellets that end in it."""
@@ -61,17 +56,16 @@ class Scene:
             background = find_background(survey(cube, radiometry), self.settings, known)
         except StokerError as error:
             raise StokerError(f"{cube.header}: {error}") from None
-        scanner = Scanner(radiometry, background, self.settings, cube.read, model, len(model.names) if model else 0)
-        for start in range(0, cube.lines, _BLOCK_LINES):
-            count = min(_BLOCK_LINES, cube.lines - start)
-            values, pellets = scanner.scan(cube.read(start, start + count), count)
+        scanner = Scanner(radiometry, background, self.settings, cube.read, model)
+        for block in cube.read():
+            values, pellets = scanner.scan(block)
             yield values, pellets + (scanner.finish() if scanner.line == cube.lines else [])
         self.notes += [*background.notes, *scanner.notes()]
 
     def _holds_fractions(self) -> bool:
         if self.cube.dtype.kind != "f":
             return False
-        line = next(self.cube.read(self.cube.lines // 2))
+        line = next(self.cube.read(self.cube.lines // 2, self.cube.lines // 2 + 1))
         return not (line > 2).sum() > line.size / 4
 
 
@@ -103,20 +97,20 @@ def calibrate(
 
 
 def survey(scene: Cube | Array, radiometry: Radiometry) -> Array:
-    """Evenly spaced lines and the last, as (lines, pixels, clear bands) of reflectance that is checked to be such."""
+    """Evenly spaced lines and the last, as (clear bands, lines, pixels) of reflectance that is checked to be such."""
     count = scene.lines if isinstance(scene, Cube) else len(scene)
     step = max(min(count // 32, _SURVEY_STEP), count * radiometry.width // _SURVEY_PIXELS, 1)
     groups: Iterable[Iterable[Array]] = (
-        (scene.read(step=step), scene.read(count - 1)) if isinstance(scene, Cube) else (scene[::step], scene[-1:])
+        (scene.read(step=step), scene.read(count - 1)) if isinstance(scene, Cube) else ([scene[::step]], [scene[-1:]])
     )
-    lines = np.array([radiometry(line)[0][:, radiometry.clear] for group in groups for line in group], order="C")
+    lines = np.concatenate([radiometry.glance(block) for group in groups for block in group])
     if len(radiometry.blind):
-        lines = np.delete(lines, radiometry.blind, axis=1)
-    brightness = lines[:, :, lines.shape[2] // 2]
+        lines = np.delete(lines, radiometry.blind, axis=2)
+    brightness = lines[:, lines.shape[1] // 2]
     if (brightness > 2).mean() > 0.05 or (brightness < -0.1).mean() > 0.25:
         raise StokerError(
             f"Its reflectance would run from {brightness.min():.3g} to {brightness.max():.3g}, where 0 to 1 is "
             "expected. Check the references and their exposure, or the header's byte order and 'reflectance scale "
             "factor' (100 for percent)."
         )
-    return lines
+    return np.ascontiguousarray(lines.swapaxes(0, 1))

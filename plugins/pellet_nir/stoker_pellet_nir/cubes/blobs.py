@@ -9,7 +9,7 @@ from stoker.runtime.parts import Array
 
 LONGEST = 2000
 """Lines after which a region is cut off, so that an unbroken bed of pellets holds no more memory than that."""
-_NECK = 0.7
+_NECK = 0.8
 _LEAST_RADIUS = 2.5
 
 

@@ -72,8 +72,11 @@ class Radiometry:
             void = ~np.isfinite(x) | (x == self._ignore) | ((x == 0) & self._zero_is_dead)
             x[void] = dark[void]
             unusable |= void.any(axis=1)
-        if self._full_scales and not high < self._full_scales[0]:
-            unusable |= np.isin(x.max(axis=1), self._full_scales)
+            high = float(x.max())
+        # Headers seldom state a camera's bits. A count above a full scale shows that it has more.
+        self._full_scales = [scale for scale in self._full_scales if scale >= high]
+        if high in self._full_scales:
+            unusable |= x.max(axis=1) == high
         x -= dark
         x *= self._gain.take(columns, axis=0, out=dark, mode="clip")
         if pixel is not None:
@@ -89,7 +92,7 @@ class Radiometry:
             at, column, source_column, source_band = self._stand_ins
             x[:, at, column] = block[:, source_column, source_band]
         void = ~np.isfinite(x) if block.dtype.kind == "f" else False
-        if self._ignore is not None and self._ignore not in self._full_scales:
+        if self._ignore is not None and self._ignore not in _FULL_SCALES:
             void = void | (x == self._ignore)
         x -= self._clear_dark
         x *= self._clear_gain

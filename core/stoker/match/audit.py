@@ -68,7 +68,8 @@ def check_fuel_analyses(table: Table, headers: Sequence[str], remarks: Remarks) 
         if found.any():
             remarks.say(
                 f"{measure.called} has values that are impossible for a fuel's {measure.column.name}, such as "
-                f"{values[found][0]:g}, in {row_list(table.rows[found])}. Correct them, or add {excluding(table.rows[found])}.",
+                f"{values[found][0]:g}, in {row_list(table.rows[found])}. "
+                f"Correct them, or add {excluding(table.rows[found])}.",
                 table.rows[found],
                 serious=True,
             )
@@ -130,8 +131,9 @@ def check_formula(measure: Measure, measures: Mapping[str, Measure], rows: Array
     if found.any():
         worst = np.argmax(np.where(found, np.abs(measure.declared - expected), 0.0))
         remarks.say(
-            f"{measure.called} is more than {_AT_ODDS:.0%} from {formula} in {row_list(rows[found])}: row {rows[worst]} "
-            f"has {measure.declared[worst]:.4g} for {expected[worst]:.4g}. The file's values are used.",
+            f"{measure.called} is more than {_AT_ODDS:.0%} from {formula} in {row_list(rows[found])}: "
+            f"row {rows[worst]} has {measure.declared[worst]:.4g} for {expected[worst]:.4g}. "
+            "The file's values are used.",
             rows[found],
         )
 
@@ -180,8 +182,9 @@ def check_names(group: Labels, rows: Array, remarks: Remarks) -> None:
         more = f", as are {len(pairs) - 1} more pairs" * (len(pairs) > 1)
         first, second = _where_they_differ(*pairs[0])
         remarks.say(
-            f"In {group.header!r}, {quoted([first])} and {quoted([second])} are nearly the same{more} ({row_list(found)}). "
-            "They count as different groups; if they are one study, spell them alike, or the score on unseen groups flatters.",
+            f"In {group.header!r}, {quoted([first])} and {quoted([second])} are nearly the same{more} "
+            f"({row_list(found)}). They count as different groups; if they are one study, spell them alike, "
+            "or the score on unseen groups flatters.",
             found,
         )
 

@@ -169,8 +169,8 @@ def level_ratios(ratios: Sequence[tuple[Measure, float, float]], rows: Array, wa
         measure.change(basis=basis, to_declared=(1 / factor if basis == ATOMIC_RATIO else 1.0, 0.0))
         if changed.any():
             other = MASS_RATIO if basis == ATOMIC_RATIO else ATOMIC_RATIO
-            message = f"Going by H/C, {measure.called} holds {other}s in {row_list(rows[changed])}; they were converted to {basis}s."
-            measure.remarks.say(message, rows[changed])
+            holds = f"Going by H/C, {measure.called} holds {other}s in {row_list(rows[changed])}"
+            measure.remarks.say(f"{holds}; they were converted to {basis}s.", rows[changed])
         elif not measure.stated and not (atomic | by_mass).any():
             stating = option("--column", f"{measure.column.header}={measure.column.name} [atomic]")
             measure.remarks.say(f"{measure.called} is read as a mass ratio. If it is atomic, add {stating}.")

@@ -5,7 +5,7 @@ from dataclasses import replace
 from stoker.declare.process import Input, Process, Quantity, Target
 from stoker.match.any_table import free_inputs, unfit
 from stoker.match.choices import Choices
-from stoker.match.labels import feedstock_header, filled_down, sample_header, study_header
+from stoker.match.labels import filled_down, names_studies, sample_header, study_header
 from stoker.match.meaning import Meaning, find_header
 from stoker.match.naming import name_columns, numbers_in
 from stoker.match.remarks import Remarks, listed, option, quoted
@@ -128,7 +128,8 @@ class Jobs:
         if self.process.inputs:
             message += self._remedy(expected, suggested)
         elif numeric:
-            message += f"Name what to predict, as in {option('--target', numeric[-1])}. The columns of numbers are {quoted(numeric, 30)}."
+            message += f"Name what to predict, as in {option('--target', numeric[-1])}. "
+            message += f"The columns of numbers are {quoted(numeric, 30)}."
         else:
             joining = "Join the laboratory's values with --reference FILE" if self.process.spectral else "Add one"
             message += f"There is no column of numbers to predict. {joining}."
@@ -146,8 +147,8 @@ class Jobs:
         required = [each.name for each in self.process.inputs if each.required]
         if lacking := [name for name in required if name not in found | self.naming.undecided]:
             self.remarks.refuse(
-                f"No column is {' or '.join(lacking)}, which {self.process.name} needs unless --input names its inputs. "
-                + self._remedy(lacking, suggested)
+                f"No column is {' or '.join(lacking)}, which {self.process.name} needs unless --input names its "
+                f"inputs. {self._remedy(lacking, suggested)}"
             )
         return [each.name for each in self.process.inputs if each.name in found and each.name not in self.targets]
 
@@ -156,7 +157,8 @@ class Jobs:
         targets = [header for header, meaning in meanings.items() if meaning.quantity.name in self.targets]
         taken = {*self.naming.unused, self.group, self.sample, self.time}
         taken |= {header for header, meaning in meanings.items() if isinstance(meaning.quantity, Target)}
-        if not self.choices.group and self.group == feedstock_header(self.table):
+        # A feedstock's name, or a source's, says something about a row as well as grouping it.
+        if self.group and not self.choices.group and not names_studies(self.group):
             taken.discard(self.group)
         headers, left_out = free_inputs(self.table, targets, taken, self.remarks)
         self.naming.unused |= {header: why for header, why in left_out.items() if header != self.group}

@@ -22,10 +22,10 @@ _STUDY = [
         "stud(?:y|ie)",
         "reference|ref|paper|publication|citation|literature|title",
         "doi|author",
-        "source",
     )
 ]
 _FEEDSTOCK = re.compile(rf"(?:type)?(?:feedstock|biomass|fuel|(?:raw)?material|species)(?:type|{_ID})")
+_SOURCE = re.compile(rf"(?:data)?sources?{_ID}")
 _SAMPLE = re.compile(rf"(?:sample|specimen){_ID}|id")
 _LEAST_STUDIES, _LEAST_FEEDSTOCKS = 3, 5
 
@@ -42,6 +42,7 @@ def sample_header(table: Table, taken: Collection[str | None] = ()) -> str | Non
 def study_header(table: Table, taken: Collection[str | None], *, or_feedstock: bool) -> str | None:
     """A column that names each row's study, or failing that its feedstock, if it makes enough groups."""
     options = [(header, _LEAST_STUDIES) for words in _STUDY for header in _called(table, words)]
+    options += [(header, _LEAST_FEEDSTOCKS) for header in _called(table, _SOURCE)]
     if or_feedstock and (header := feedstock_header(table)):
         options.append((header, _LEAST_FEEDSTOCKS))
     for header, least in options:
@@ -49,6 +50,10 @@ def study_header(table: Table, taken: Collection[str | None], *, or_feedstock: b
         if header not in taken and least <= cells.nunique() < len(table.rows):
             return header
     return None
+
+
+def names_studies(header: str) -> bool:
+    return any(words.fullmatch(readings(header)[0].key) for words in _STUDY)
 
 
 def filled_down(table: Table, header: str, remarks: Remarks) -> Table:
@@ -81,9 +86,7 @@ def labels_of(table: Table, header: str, remarks: Remarks) -> Labels:
     if merged := {text for text, label in spelt.items() if label not in ("", text)}:
         rows = table.rows[[text in merged for text in cells]]
         examples = quoted(dict.fromkeys(spelt[text] for text in sorted(merged)), 3)
-        remarks.say(
-            f"In {header!r}, {row_list(rows)} differ from {examples} only in case or spacing, and count as that.", rows
-        )
+        remarks.say(f"In {header!r}, other cases or spacings of {examples} count as the same ({row_list(rows)}).", rows)
     return Labels(header, values)
 
 

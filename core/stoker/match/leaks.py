@@ -38,9 +38,10 @@ def leaking(table: Table, numbers: Mapping[str, Array], targets: Sequence[str], 
             # Tables put what is worked out to the right of what it is worked out from.
             derived = others if is_whole or len(headers) == 2 else [h for h in headers[-1:] if h in others]
             if not derived or len(derived) == len([h for h in candidates if h not in found]):
+                ignoring = option("--column", f"{others[-1]}=ignore")
                 remarks.say(
                     f"{target!r} can be worked out exactly from {quoted(h for h in headers if h != target)}. If one of "
-                    f"them was worked out from it, the scores mean nothing: add {option('--column', f'{others[-1]}=ignore')}.",
+                    f"them was worked out from it, the scores mean nothing: add {ignoring}.",
                     serious=True,
                 )
                 break

@@ -72,6 +72,7 @@ def find_header(table: Table, text: str, flag: str, meanings: Mapping[str, Meani
     if not found:
         near = did_you_mean(text, [*table.frame.columns, *by_name])
         raise StokerError(
-            f"{table.source} has no column {text!r} for {flag}.{near} Its columns are {quoted(table.frame.columns, 40)}."
+            f"{table.source} has no column {text!r} for {flag}.{near} "
+            f"Its columns are {quoted(table.frame.columns, 40)}."
         )
     return found

@@ -127,7 +127,7 @@ def _take(model: Predictor, data: Data, sheet: str | None, names: Mapping[str, s
     # By the name under which the runtime is to see each column, its header.
     headers = _renamed(model, table, names) if names else {header: header for header in table.frame.columns}
     offered = list(filterfalse(set(bands).__contains__, headers))
-    columns = (*model.inputs, *getattr(model, "constants", ()), *model.targets)
+    columns = (*model.inputs, *model.constants, *model.targets)
     notes, remarks = Notes(len(table.rows)), [finding.message for finding in table.findings]
     try:
         places = locate(columns, offered)
@@ -149,7 +149,7 @@ def _take(model: Predictor, data: Data, sheet: str | None, names: Mapping[str, s
         hint = f' If it is {headers[near]!r}, add --column "{headers[near]}={column.name}".' if near else ""
         remarks.append(f"{table.source} has no column for {column.label}.{hint}")
     groups = [name for name in offered if model.group_header and key_of(name) == key_of(model.group_header)]
-    known = model.known_by_label({model.group_header: table.text(headers[name]) for name in groups[:1]})
+    known = model.known_by_label({model.group_header: table.text(headers[groups[0]])} if groups else {})
     others = [headers[name] for name in offered if name not in read]
     return _Taken(table, x, notes, model.recognise(x) if known is None else known, bands, others, remarks)
 
@@ -179,7 +179,7 @@ def _renamed(model: Predictor, table: "Table", names: Mapping[str, str]) -> dict
     from stoker.match.naming import IGNORE
 
     chosen = {}
-    columns = (*model.inputs, *getattr(model, "constants", ()), *model.targets)
+    columns = (*model.inputs, *model.constants, *model.targets)
     for text, name in names.items():
         header = find_header(table, text, "--column")
         if name.casefold() not in IGNORE and name != model.group_header and not any(locate(columns, [name])):

@@ -1,14 +1,18 @@
 """The record of how a file was read, which `stoker check` shows and a model keeps."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from stoker.declare.process import Target
+from stoker.declare.process import Process
 from stoker.match.jobs import Jobs
-from stoker.match.measures import Measure
+from stoker.match.measures import Measure, column_of
 from stoker.read import Table
+from stoker.runtime import Column
+from stoker.runtime.bases import WITH_N2
+from stoker.runtime.formula import formula_names
 
 _SOURCE_FIELDS = ("name", "header", "unit", "basis", "to_declared", "spellings")
 
@@ -32,6 +36,7 @@ def describe_reading(
         entry = {"header": header, "use": labels.get(header, "ignored"), "note": "" if header in labels else why}
         columns.append(described.pop(header) if described.get(header, {}).get("header") else entry)
     ratios = {t.name: [t.atomic, t.usual[1]] for t in jobs.process.targets if t.atomic and t.usual}
+    formulas, later_sources = _later_sources(jobs.process, targets, sources)
     kept = set(table.text(jobs.sample)) if jobs.sample else set()
     return {
         "columns": columns + list(described.values()),
@@ -48,14 +53,31 @@ def describe_reading(
             for m in targets
             if (found := table.duplicates.get(m.column.header))
         },
-        "sources": [{field: _plain(getattr(m.column, field)) for field in _SOURCE_FIELDS} for m in sources],
-        "formulas": {
-            m.column.name: m.quantity.formula
-            for m in (*sources, *targets)
-            if isinstance(m.quantity, Target) and m.quantity.formula
-        },
+        "sources": [{field: _plain(getattr(c, field)) for field in _SOURCE_FIELDS} for c in later_sources],
+        "formulas": formulas,
         "ratios": ratios,
     }
+
+
+def _later_sources(
+    process: Process, targets: Sequence[Measure], sources: Sequence[Measure]
+) -> tuple[dict[str, str], list[Column]]:
+    """The targets' formulas, and the columns that could give them or their basis, whether or not this file has them."""
+    declared = {target.name: target for target in process.targets}
+    trained = [measure.column.name for measure in targets]
+    names = [name for name in trained if name in declared]
+    if any(declared[name].basis == WITH_N2 for name in names):
+        names += [name for name, target in declared.items() if target.basis == WITH_N2 and name not in names]
+    formulas = {}
+    for name in names:  # It grows as formulas name further targets.
+        if formula := declared[name].formula:
+            formulas[name] = formula
+            names += sorted((formula_names(formula) & declared.keys()) - set(names))
+    read = {measure.column.name: measure.column for measure in sources}
+    unread = (
+        replace(column_of(t, "", t.unit, t.basis), spellings=t.spellings) for t in map(declared.__getitem__, names)
+    )
+    return formulas, [read.get(column.name, column) for column in unread if column.name not in trained]
 
 
 def _described(measure: Measure, use: str) -> dict[str, Any]:

@@ -48,6 +48,8 @@ def side_by_values(values: Array, marks: Sequence[Array], settings: Sequence[Arr
     if steady >= 0.7:
         return "feedstock" if moves else ""
     freedom = len(rows) - len(np.unique(blocks)) - 1
+    if freedom < min(np.isfinite(values).sum(), _MOST_ROWS) / 2:
+        return ""  # Analyses that agree only here and there do so by chance.
     followed = max((abs(np.corrcoef(offsets, move)[0, 1]) for move in moves), default=0.0)
     return "product" if followed > 0.6 and followed**2 * freedom > 16 * (1 - followed**2) else ""
 

@@ -198,7 +198,7 @@ def refuse_other_unit(column: Column, header: Any, values: Array) -> list[tuple[
 
 
 def _other_units(column: Column, values: Array) -> list[tuple[str, Array]]:
-    """Each unit that would bring values from far outside the training range into it, with their mask; the likeliest first."""
+    """Each unit that would bring values from far outside into the training range, with their mask, likeliest first."""
     (low, high), unit, name = column.span, column.unit, column.name
     margin = 0.25 * (high - low)
     if not np.isfinite(margin):

@@ -1,0 +1,123 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import stoker
+from stoker.runtime.bases import SOLID_BASES, basis_factor
+
+GASES = ["h2 [%]", "co [%]", "co2 [%]", "ch4 [%]"]
+ANALYSES = [f"{name} [%]" for name in ("volatile_matter", "fixed_carbon", "carbon", "hydrogen", "oxygen")]
+
+
+@given(st.floats(0, 0.9), st.floats(0, 0.6), st.permutations([b for b in SOLID_BASES if b != "air dried"]))
+def test_conversions_compose(moisture, ash, bases):
+    fuel = {"moisture": (np.array([moisture]), ""), "ash": (np.array([ash]), "dry")}
+    a, b, c = bases
+    assert basis_factor(a, b, fuel) * basis_factor(b, c, fuel) == pytest.approx(basis_factor(a, c, fuel))
+
+
+def as_received(data, rows):
+    wet = data.copy()
+    wet.loc[rows, [*ANALYSES, "ash [%]"]] = wet.loc[rows, [*ANALYSES, "ash [%]"]].mul(
+        1 - wet["moisture [%]"][rows] / 100, axis=0
+    )
+    return wet
+
+
+def test_rows_as_received_among_dry_ones(torrefaction, said, fit):
+    mixed = as_received(torrefaction, torrefaction.index % 3 == 0)
+    checked = stoker.check("torrefaction", mixed)
+    pd.testing.assert_frame_equal(checked.frame, stoker.check("torrefaction", torrefaction).frame)
+    assert said(checked, "as received").rows == list(range(1, 61, 3))
+
+    model = fit("torrefaction", mixed, targets="mass_yield")
+    predicted = model.predict(mixed)
+    assert predicted["mass_yield"].to_numpy() == pytest.approx(model.predict(torrefaction)["mass_yield"].to_numpy())
+    assert predicted["note"].str.contains("converted to dry").tolist() == (mixed.index % 3 == 0).tolist()
+
+
+def test_dry_ash_free_rows_are_converted_only_in_a_table_whose_sums_can_be_trusted(torrefaction, said):
+    rows = torrefaction["feedstock"] == "rice husk"
+    mixed = torrefaction.copy()
+    mixed.loc[rows, ANALYSES] /= 1 - 17.5 / 100
+    pd.testing.assert_frame_equal(
+        stoker.check("torrefaction", mixed).frame, stoker.check("torrefaction", torrefaction).frame
+    )
+
+    mixed.loc[mixed["feedstock"] == "pine", "fixed_carbon [%]"] -= 8
+    sloppy = stoker.check("torrefaction", mixed)
+    assert sloppy.frame["volatile_matter"].tolist() == mixed["volatile_matter [%]"].tolist()
+    assert said(sloppy, "proximate analysis reaches 100% without its ash").rows == (mixed.index[rows] + 1).tolist()
+
+
+def test_a_basis_in_the_headers_is_remembered(torrefaction, fit):
+    wet = as_received(torrefaction, slice(None))
+    wet = wet.rename(columns={header: header.replace("%", "% ar") for header in [*ANALYSES, "ash [%]"]})
+    dry_model, wet_model = (fit("torrefaction", data, targets="mass_yield") for data in (torrefaction, wet))
+    expected = dry_model.predict(torrefaction)["mass_yield"].to_numpy()
+    for model, data in ((dry_model, wet), (wet_model, wet), (wet_model, torrefaction)):
+        assert model.predict(data)["mass_yield"].to_numpy() == pytest.approx(expected)
+    with pytest.raises(stoker.StokerError, match=r"as received.*moisture"):
+        dry_model.predict(wet.drop(columns="moisture [%]"))
+
+
+def test_without_moisture_a_basis_is_kept(torrefaction, said):
+    data = torrefaction.drop(columns="moisture [%]").rename(columns={"carbon [%]": "C (ar)"})
+    checked = stoker.check("torrefaction", data)
+    assert checked.frame["carbon"].tolist() == data["C (ar)"].tolist()
+    assert said(checked, "given as received, and kept so")
+
+
+def n2_free(data, rows):
+    free = data.copy()
+    free.loc[rows, GASES] = free.loc[rows, GASES].div(1 - free["n2 [%]"][rows] / 100, axis=0)
+    return free
+
+
+def test_gas_basis_is_told_from_the_sums(gasifier):
+    def basis(data):
+        return stoker.check("gasifier", data, targets="h2").dataset.targets[0].basis
+
+    assert basis(gasifier) == basis(gasifier.drop(columns="n2 [%]")) == "with N2"
+    assert basis(n2_free(gasifier, slice(None)).drop(columns="n2 [%]")) == "N2-free"
+    assert basis(gasifier.drop(columns=["n2 [%]", "co [%]"])) == ""
+
+
+def test_mixed_gas_is_converted_by_its_n2(gasifier):
+    rows = gasifier.index % 3 == 0
+    mixed = n2_free(gasifier, rows)
+    assert stoker.check("gasifier", mixed).frame["h2"].to_numpy() == pytest.approx(gasifier["h2 [%]"].to_numpy())
+    mixed.loc[rows, "n2 [%]"] = np.nan
+    checked = stoker.check("gasifier", mixed)
+    assert checked.frame["h2"].to_numpy() == pytest.approx(n2_free(gasifier, slice(None))["h2 [%]"].to_numpy())
+    assert checked.dataset.targets[0].basis == "N2-free"
+
+
+def test_mixed_gas_without_n2_is_asked_about(gasifier, said):
+    half = n2_free(gasifier, gasifier.index < 30).drop(columns="n2 [%]")
+    assert '--exclude "rows 31-48"' in stoker.check("gasifier", half).problems[0]
+    few = stoker.check("gasifier", n2_free(gasifier, gasifier.index < 2).drop(columns="n2 [%]"))
+    assert not few.problems
+    assert said(few, "as if they were N2-free").rows == [1, 2]
+
+
+def test_steam_runs_beside_air_runs_are_no_mixture(gasifier):
+    rows = gasifier.index < 20
+    data = n2_free(gasifier, rows)
+    data.loc[rows, ["n2 [%]", "equivalence_ratio"]] = 0.0
+    checked = stoker.check("gasifier", data)
+    assert checked.frame["h2"].tolist() == data["h2 [%]"].tolist()
+    assert not any(finding.serious for finding in checked.findings)
+
+
+@pytest.mark.parametrize(("atomic_rows", "basis"), [(10, "mass ratio"), (50, "atomic ratio"), (60, "atomic ratio")])
+def test_atomic_and_mass_ratios(torrefaction, atomic_rows, basis):
+    factors = [11.916, 0.7507]
+    data = torrefaction.copy()
+    data.loc[: atomic_rows - 1, ["h_c", "o_c"]] *= factors
+    checked = stoker.check("torrefaction", data, targets=["h_c", "o_c"])
+    expected = torrefaction[["h_c", "o_c"]].to_numpy() * (factors if basis == "atomic ratio" else 1)
+    assert checked.dataset.y == pytest.approx(expected, rel=1e-4)
+    assert [column.basis for column in checked.dataset.targets] == [basis, basis]

@@ -7,18 +7,20 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from stoker.model import Model, load
+from stoker.model import Model, as_model
 from stoker.runtime import StokerError
 from stoker_registry.gate.contests import contests_on_file, contests_on_training_rows
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from stoker.training import Result
+
 _FIGURES = ("n", "rmse", "r2", "mae", "bias")
 
 
 def compare(
-    *models: Model | str | os.PathLike[str],
+    *models: "Model | Result | str | os.PathLike[str]",
     data: "pd.DataFrame | str | os.PathLike[str] | None" = None,
     sheet: str | None = None,
 ) -> "pd.DataFrame":
@@ -33,13 +35,13 @@ def compare(
 
 
 def comparison_records(
-    references: Sequence[Model | str | os.PathLike[str]],
+    references: Sequence["Model | Result | str | os.PathLike[str]"],
     data: "pd.DataFrame | str | os.PathLike[str] | None",
     sheet: str | None,
 ) -> list[dict[str, Any]]:
     if not references:
         raise StokerError("Name the models to compare, such as gasifier/2 gasifier@production.")
-    loaded = [each if isinstance(each, Model) else load(each) for each in references]
+    loaded = map(as_model, references)
     named = [replace(each, reference=each.reference or f"model {k}") for k, each in enumerate(loaded, 1)]
     models = list({each.reference: each for each in named}.values())
     records = [

@@ -3,18 +3,22 @@
 import os
 import shutil
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from stoker.model import SUFFIX, Model, is_model_file
+from stoker.model import SUFFIX, Model, as_model, is_model_file
 from stoker.runtime import StokerError
 from stoker.write import replacing
-from stoker_registry.names import find_version
+from stoker_registry.names import find_version, reference_of
 from stoker_registry.registry import MlflowRegistry, verified_file
 from stoker_registry.stores import open_store
 
+if TYPE_CHECKING:
+    from stoker.training import Result
 
-def pull(model: str, output: str | os.PathLike[str] | None = None) -> Path:
+
+def pull(model: "Model | Result | str", output: str | os.PathLike[str] | None = None) -> Path:
     """Write a version's `.stoker` file, byte for byte as registered. It is NAME-VERSION.stoker unless named."""
-    return pull_version(model, output)[1]
+    return pull_version(reference_of(model), output)[1]
 
 
 def pull_version(model: str, output: str | os.PathLike[str] | None) -> tuple[str, Path]:
@@ -33,8 +37,8 @@ def pull_version(model: str, output: str | os.PathLike[str] | None) -> tuple[str
     return str(version), path
 
 
-def register(model: Model | str | os.PathLike[str], name: str | None = None) -> str:
+def register(model: "Model | Result | str | os.PathLike[str]", name: str | None = None) -> str:
     """Make a model, or its file, the next version of `name` (by default its process's). Returns `name/version`."""
-    loaded = model if isinstance(model, Model) else Model.load(model)
+    loaded = Model.load(model) if isinstance(model, str | os.PathLike) else as_model(model)
     name = loaded.process if name is None else name
     return f"{name}/{MlflowRegistry().register(loaded, name)}"

@@ -68,10 +68,10 @@ def previous_holder(entry: Entry, alias: str) -> int | None:
     holders: list[int | None] = []
     for move in moves(entry):
         if move.alias == alias:
-            if move.action == "rollback":
-                holders = holders[: holders.index(move.version)] if move.version in holders else []
-            holders = [*(holder for holder in holders if holder not in (None, move.version)), move.version]
-    return holders[-2] if len(holders) > 1 else None
+            while move.action == "rollback" and holders and holders.pop() != move.version:
+                pass
+            holders.append(move.version)
+    return next((holder for holder in reversed(holders) if holder not in (None, holders[-1])), None)
 
 
 def _parse(record: str) -> Move:

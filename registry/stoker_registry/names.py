@@ -1,12 +1,17 @@
 """What models and aliases may be called, and what a reference such as `gasifier@production` stands for."""
 
 import difflib
+import os
 import re
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
-from stoker.model import is_model_file
+from stoker.model import Model, as_model, is_model_file
 from stoker.runtime import StokerError
 from stoker_registry.stores.base import Entry, Store, Version
+
+if TYPE_CHECKING:
+    from stoker.training import Result
 
 PRODUCTION = "production"
 
@@ -34,6 +39,14 @@ def check_alias(alias: str, entry: Entry) -> None:
             raise StokerError(f"The alias {alias!r} differs from {other!r} only in case. Write {other!r}.")
 
 
+def reference_of(model: "Model | Result | str") -> str:
+    """A reference as it is, or that of a model which was trained or loaded."""
+    reference = str(model) if isinstance(model, str | os.PathLike) else as_model(model).reference
+    if not reference:
+        raise StokerError("No registered version is named. Write NAME/VERSION, or register the model first.")
+    return reference
+
+
 def find_entry(store: Store, name: str) -> Entry:
     entry = store.entry(name)
     if entry and entry.newest:
@@ -48,7 +61,7 @@ def find_version(store: Store, reference: str) -> tuple[Entry, Version]:
     parts = None if is_model_file(reference) else _REFERENCE.fullmatch(reference.strip())
     if not parts:
         raise StokerError(
-            f"{str(reference)!r} does not name a registered model. Write NAME, NAME/VERSION or NAME@ALIAS. "
+            f"{reference!r} does not name a registered model. Write NAME, NAME/VERSION or NAME@ALIAS. "
             "A model file ends in .stoker, and `stoker register` makes a version of it."
         )
     entry, alias = find_entry(store, parts["name"]), parts["alias"]

@@ -10,13 +10,15 @@ from stoker.runtime import StokerError
 from stoker_registry.gate.checks import Check, check_accuracy, check_contract, check_skill, fair, load_intact
 from stoker_registry.gate.contests import contests_on_file, contests_on_training_rows
 from stoker_registry.moves import LONGEST_REASON, move_alias, previous_holder
-from stoker_registry.names import PRODUCTION, check_alias, find_version
+from stoker_registry.names import PRODUCTION, check_alias, find_version, reference_of
 from stoker_registry.registry import load_version
 from stoker_registry.stores import open_store
 from stoker_registry.stores.base import Store
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from stoker.training import Result
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ class Refused(StokerError):
 
 
 def promote(
-    model: str,
+    model: "Model | Result | str",
     alias: str = PRODUCTION,
     *,
     data: "pd.DataFrame | str | os.PathLike[str] | None" = None,
@@ -59,7 +61,7 @@ def promote(
     if force and not reason:
         raise StokerError('--force needs a reason, which is kept in the history. Add --reason "WHY".')
     with open_store() as store:
-        entry, version = find_version(store, model)
+        entry, version = find_version(store, reference_of(model))
         check_alias(alias, entry)
         previous = entry.aliases.get(alias)
         candidate = load_intact(store, version)

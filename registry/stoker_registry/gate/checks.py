@@ -19,7 +19,7 @@ CANDIDATE, HOLDER = 0, 1
 """Their positions in a contest."""
 
 _FEWEST_SAMPLES = 5
-_WORSE, _FAR_WORSE = 1.1, 2.0
+_WORSE, _WORSE_IF_UNEVEN, _FAR_WORSE = 1.1, 1.25, 2.0
 _FALSE_ALARMS = 0.05
 
 
@@ -80,7 +80,8 @@ def check_accuracy(contests: Sequence[Contest], holder: Model) -> Check:
     ranked = sorted(contests, key=_ratio, reverse=True)
     worse: dict[str, Contest] = {}
     for each in ranked:
-        if _ratio(each) > _FAR_WORSE or (_ratio(each) > _WORSE and _z_score(each) > threshold):
+        margin = _WORSE if each.even else _WORSE_IF_UNEVEN
+        if _ratio(each) > _FAR_WORSE or (_ratio(each) > margin and _z_score(each) > threshold):
             worse.setdefault(each.target, each)
     if worse:
         figures = "; ".join(map(_figures, worse.values()))

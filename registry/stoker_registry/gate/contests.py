@@ -29,6 +29,8 @@ class Contest:
     predicted: dict[int, Array]
     clusters: Array
     """Rows with one number here are not independent of each other."""
+    even: bool
+    """False where the models had different training rows, so that the one which was held out may be at a loss."""
 
 
 def contests_on_file(
@@ -48,25 +50,26 @@ def contests_on_file(
     replicates: dict[bytes, int] = {}
     clusters = np.array([replicates.setdefault(mark, len(replicates)) for mark in fingerprints(measured)])
     twins = [training_twins(model, each) for model, each in zip(models, rows, strict=True)]
-    return list(_contests(label, models, rows, _honest_predictions(models, rows, twins), clusters))
+    return list(_contests(label, models, rows, _honest_predictions(models, rows, twins), clusters, True))
 
 
 def contests_on_training_rows(models: Sequence[Model]) -> list[Contest]:
     """On each model's rows apart, so that one trained on wrong values cannot make the others look as bad as itself."""
     contests: list[Contest] = []
-    hashes = [model.record["provenance"]["data_sha256"] for model in models]
+    hashes = [(model.record["provenance"]["data_sha256"], len(model.evidence.x)) for model in models]
     same_data = len(set(hashes)) == 1
     for k, owner in enumerate(models):
-        if hashes[k] in hashes[:k] and len(owner.evidence.x) == len(models[hashes.index(hashes[k])].evidence.x):
+        if hashes[k] in hashes[:k]:
             continue
-        label = "held-out rows" if same_data and not k else f"the rows of {owner.reference}"
+        label = "held-out rows" if same_data else f"the rows of {owner.reference}"
         rows = [rows_of(owner, model) for model in models]
         twins = [training_twins(model, each) for model, each in zip(models, rows, strict=True)]
         twins[k] = np.arange(len(owner.evidence.x))
-        contests += _contests(label, models, rows, _honest_predictions(models, rows, twins), owner.evidence.samples)
+        predictions = _honest_predictions(models, rows, twins)
+        contests += _contests(label, models, rows, predictions, owner.evidence.samples, same_data)
         if not k and all("groups" in m.evidence.held_out and m.group_header == owner.group_header for m in models):
             predictions = [_held_out(model, "groups", twin) for model, twin in zip(models, twins, strict=True)]
-            contests += _contests("held-out feedstocks", models, rows, predictions, owner.evidence.groups)
+            contests += _contests("held-out feedstocks", models, rows, predictions, owner.evidence.groups, same_data)
     return contests
 
 
@@ -97,7 +100,7 @@ def _held_out(model: Model, scheme: str, twins: Array) -> Array:
 
 
 def _contests(
-    label: str, models: Sequence[Model], rows: Sequence[Rows], predictions: Sequence[Array], clusters: Array
+    label: str, models: Sequence[Model], rows: Sequence[Rows], predictions: Sequence[Array], clusters: Array, even: bool
 ) -> Iterator[Contest]:
     for name in dict.fromkeys(column.name for model in models for column in model.targets):
         truth, predicted = {}, {}
@@ -108,4 +111,4 @@ def _contests(
         scored = ~np.isnan([*truth.values(), *predicted.values()]).any(axis=0)
         if truth and scored.any():
             truth, predicted = ({k: values[scored] for k, values in each.items()} for each in (truth, predicted))
-            yield Contest(name, label, truth, predicted, clusters[scored])
+            yield Contest(name, label, truth, predicted, clusters[scored], even)

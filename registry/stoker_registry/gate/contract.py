@@ -8,6 +8,9 @@ from stoker.model import Model
 from stoker.runtime import Column, StokerError
 from stoker.runtime.spectra import Spectrum
 
+_WIDER = 1.25
+"""How much wider intervals may be for callers who do not send a new input."""
+
 
 def breaches(candidate: Model, holder: Model) -> Iterator[str]:
     targets = {column.name: column for column in candidate.targets}
@@ -46,11 +49,17 @@ def _new_needs(candidate: Model, holder: Model) -> Iterator[str]:
     """Inputs that the candidate cannot do without, and that the holder's callers have not had to send."""
     sent = {column.name: column for column in holder.inputs}
     absent = np.array([column.name not in sent for column in candidate.inputs], dtype=bool)
-    can_omit = not absent.any() or any(pattern[absent].all() for pattern in candidate.gap_patterns)
+    can_omit = not absent.any() or any(
+        pattern[absent].all() and _costs_little(candidate, k) for k, pattern in enumerate(candidate.gap_patterns)
+    )
     needed = [c.name for c, new in zip(candidate.inputs, absent, strict=True) if new and (c.required or not can_omit)]
     needed += [c.name for c in candidate.inputs if c.required and c.name in sent and not sent[c.name].required]
     if needed:
         yield f"it needs {', '.join(needed)}, which callers have not had to send"
+
+
+def _costs_little(model: Model, pattern: int) -> bool:
+    return all(head.known.gap_widths[pattern] <= _WIDER * head.known.width for head in model.heads)
 
 
 def _respelt(candidate: Model, holder: Model) -> list[tuple[Column, Column]]:

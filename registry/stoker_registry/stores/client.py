@@ -17,7 +17,11 @@ from stoker_registry.stores.base import Entry, Fill, Run, Version
 
 NO_TELEMETRY = {"MLFLOW_DISABLE_TELEMETRY": "true"}
 # By default MLflow tries a dead server for four minutes, and a silent one for longer.
-_PATIENCE = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2", "MLFLOW_HTTP_REQUEST_TIMEOUT": "30"}
+_DEFAULTS = {
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "30",
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+}
 _PROBE_SECONDS = 3
 _PARAMS_AND_TAGS_PER_BATCH, _METRICS_PER_BATCH = 50, 900
 
@@ -25,7 +29,7 @@ _PARAMS_AND_TAGS_PER_BATCH, _METRICS_PER_BATCH = 50, 900
 def import_mlflow() -> ModuleType:
     """MLflow reads these settings from the environment only, and the first as it is imported."""
     os.environ.update(NO_TELEMETRY)
-    for name, value in _PATIENCE.items():
+    for name, value in _DEFAULTS.items():
         os.environ.setdefault(name, value)
     import mlflow
 
@@ -150,6 +154,7 @@ class ClientStore:
     def _experiment(self, name: str) -> str:
         if self._client.get_experiment_by_name(name) is None:
             with _unless("RESOURCE_ALREADY_EXISTS"):
+                # A workspace keeps every run's folder two levels down, and this one's number is not known yet.
                 location = self._artifact_root and f"{self._artifact_root}/0"
                 self._client.create_experiment(name, location, base.EXPERIMENT_TAGS)
         experiment = self._client.get_experiment_by_name(name)

@@ -1,0 +1,104 @@
+import os
+import signal
+import socket
+import subprocess
+import time
+import urllib.request
+from contextlib import contextmanager, suppress
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import stoker
+from stoker_registry.stores.client import import_mlflow, sqlite_address
+
+
+@pytest.fixture(scope="session")
+def runs():
+    """`runs(rows, seed)` is a simulated table whose first rows do not depend on how many are asked for."""
+
+    def make(rows=60, seed=0):
+        draws = np.random.default_rng(seed).uniform(size=(rows, 5))
+        frame = pd.DataFrame({"heat [K]": 500 + 400 * draws[:, 0], "air": draws[:, 1], "steam": draws[:, 2]})
+        frame["gas [%]"] = 20 + 30 * draws[:, 0] + 10 * draws[:, 1] + 2 * draws[:, 3]
+        frame["tar [g/kg]"] = 15 - 8 * draws[:, 0] - 4 * draws[:, 2] + draws[:, 4]
+        return frame
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def fit():
+    """`fit(frame)` is a quick linear model of the last two columns."""
+
+    def train(frame, **keywords):
+        defaults = {"targets": list(frame)[-2:], "families": "linear", "register": False, "workers": 1}
+        return stoker.train("table", frame, **defaults | keywords).model
+
+    return train
+
+
+@pytest.fixture(scope="session")
+def model(runs, fit):
+    """`model(rows, seed)` is `fit(runs(rows, seed))`, trained once."""
+    return cache(lambda rows=60, seed=0: fit(runs(rows, seed)))
+
+
+@pytest.fixture
+def mlflow():
+    """MLflow, whose process-wide addresses are cleared afterwards."""
+    module = import_mlflow()
+    yield module
+    module.set_tracking_uri(None)
+    module.set_registry_uri(None)
+
+
+@pytest.fixture
+def stock(mlflow, home):
+    """`stock()` points MLflow at a workspace, as a user would, and returns its client."""
+
+    def connect(folder=home):
+        mlflow.set_tracking_uri(sqlite_address(folder / "mlflow.db"))
+        return mlflow.MlflowClient()
+
+    return connect
+
+
+@pytest.fixture(scope="session")
+def free_port():
+    def find():
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            return listener.getsockname()[1]
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def serving(tmp_path_factory):
+    """`with serving(command, url)` runs a server from when the URL answers, and yields its process."""
+
+    @contextmanager
+    def serve(command, url, **options):
+        log = tmp_path_factory.mktemp("server") / "log"
+        with log.open("wb") as file:
+            process = subprocess.Popen(
+                list(map(str, command)), stdout=file, stderr=file, cwd=log.parent, start_new_session=True, **options
+            )
+        try:
+            deadline = time.monotonic() + 240
+            while True:
+                with suppress(OSError), urllib.request.urlopen(url, timeout=30):
+                    break
+                assert process.poll() is None and time.monotonic() < deadline, log.read_text()
+                time.sleep(0.2)
+            yield process
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+
+    if os.name != "posix":
+        pytest.skip("servers are stopped by their process group")
+    return serve

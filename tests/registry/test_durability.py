@@ -1,0 +1,229 @@
+"""Kills, full disks, simultaneous trainings and moves. Children are forked, so they start with everything imported."""
+
+import hashlib
+import multiprocessing
+import os
+import random
+import shutil
+import signal
+import sqlite3
+import sys
+from contextlib import closing
+from itertools import count
+
+import numpy as np
+import pytest
+import requests
+
+import stoker
+import stoker_registry as registry
+from stoker import StokerError
+from stoker_registry.registry import MlflowRegistry
+from stoker_registry.stores import schema
+
+pytestmark = [
+    pytest.mark.skipif(os.name != "posix", reason="these tests fork"),
+    pytest.mark.filterwarnings("ignore:.*multi-threaded.*fork:DeprecationWarning"),
+]
+
+
+@pytest.fixture
+def train(runs, fit):
+    return lambda seed=0: fit(runs(30), register=True, name="kiln", seed=seed)
+
+
+def fork(job):
+    child = multiprocessing.get_context("fork").Process(target=job)
+    child.start()
+    return child
+
+
+def exit_code(job):
+    child = fork(job)
+    child.join()
+    return child.exitcode
+
+
+def watched(job, on_step):
+    """Run a job, calling `on_step` at each call that the registry, the journals or a file's writer make."""
+
+    def profile(frame, event, _):
+        if event in ("call", "c_call") and any(part in frame.f_code.co_filename for part in writers):
+            on_step()
+
+    writers = ("stoker_registry/stores", "stoker_registry/logged", "journal", "archive.py", "stoker/write.py")
+    sys.setprofile(profile)
+    try:
+        job()
+    finally:
+        sys.setprofile(None)
+
+
+def steps_of(job):
+    steps = count()
+    watched(job, steps.__next__)
+    return next(steps)
+
+
+def killed(job, step):
+    """Whether the job was killed, at that step, rather than finishing sooner."""
+    steps = count()
+    code = exit_code(lambda: watched(job, lambda: next(steps) == step and os.kill(os.getpid(), signal.SIGKILL)))
+    assert code in (0, -signal.SIGKILL)
+    return bool(code)
+
+
+def assert_sound(home, at_least):
+    """Every version is whole and numbered in order, each alias has one, and the history ends where the alias is."""
+    listed = registry.models("kiln")
+    assert list(listed["version"]) == list(range(1, len(listed) + 1))
+    assert len(listed) >= at_least
+    for number in listed["version"]:
+        assert np.isfinite((each := stoker.load(f"kiln/{number}")).values(each.evidence.x)).all()
+    history = registry.history("kiln")
+    assert stoker.load("kiln@production").reference == f"kiln/{history['version'].iloc[-1]}"
+    assert "outside" not in set(history["action"])
+    with closing(sqlite3.connect(home / "mlflow.db")) as database:
+        assert database.execute("PRAGMA quick_check").fetchall() == [("ok",)]
+        assert database.execute("SELECT count(*) FROM runs").fetchone() == (3 * len(listed),)
+    return len(listed)
+
+
+def test_thirty_kills_lose_nothing(train, home):
+    chance = random.Random(0)
+    registry.promote(train())
+    versions, kills = 1, 0
+    train_steps = steps_of(lambda: train(1))
+    promote_steps = steps_of(lambda: registry.promote("kiln/2"))
+    for seed in range(2, 17):
+        kills += killed(lambda seed=seed: train(seed), chance.randrange(train_steps))
+        versions = assert_sound(home, versions)
+        assert train(seed).reference == f"kiln/{versions + 1}"
+
+        # Every other kill falls among the last steps, where the alias is written.
+        kills += killed(
+            lambda: registry.promote("kiln"), promote_steps - chance.randrange(1, 40 if seed % 2 else promote_steps)
+        )
+        versions = assert_sound(home, versions + 1)
+        registry.promote("kiln")
+        assert stoker.load("kiln@production").reference == f"kiln/{versions}"
+    assert kills == 30
+
+
+def test_a_kill_while_a_workspace_is_born_leaves_it_usable(model, tmp_path, monkeypatch):
+    def prepare():
+        MlflowRegistry().prepare("kiln")
+
+    schema.script()
+    for step in range(0, steps_of(prepare), 7):
+        monkeypatch.setenv("STOKER_HOME", str(tmp_path / str(step)))
+        killed(prepare, step)
+        assert registry.models().empty
+        assert registry.register(model(), "kiln") == "kiln/1"
+
+
+def on_a_full_disk(job, room, words="Cannot|Could not"):
+    """Whether the job failed, when no file could reach beyond `room` bytes."""
+    import resource
+
+    def limited():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+        with pytest.raises(StokerError, match=words):
+            job()
+
+    return exit_code(limited) == 0
+
+
+@pytest.mark.parametrize("room", [0, 2_000, 20_000, 200_000])
+def test_a_full_disk_loses_nothing(train, home, room):
+    assert on_a_full_disk(train, room)
+    registry.promote(train())
+    train()
+    files = set(home.glob("artifacts/*/*"))
+    assert on_a_full_disk(lambda: train(1), room)
+    assert on_a_full_disk(lambda: registry.promote("kiln/2"), room)
+    assert assert_sound(home, 2) == 2
+    assert set(home.glob("artifacts/*/*")) == files
+    assert registry.promote(train(1)).version == 3
+
+
+def test_four_trainings_at_once_on_an_empty_workspace(train, home, model):
+    model()
+    start = multiprocessing.get_context("fork").Barrier(4)
+    children = [fork(lambda seed=seed: (start.wait(), train(seed))) for seed in range(4)]
+    for child in children:
+        child.join()
+    assert [child.exitcode for child in children] == [0] * 4
+    registry.promote("kiln")
+    assert assert_sound(home, 4) == 4
+    assert {stoker.load(f"kiln/{n}").record["provenance"]["seed"] for n in range(1, 5)} == {0, 1, 2, 3}
+
+
+def contents(folder):
+    return {path: hashlib.sha256(path.read_bytes()).digest() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_copy_neither_reads_nor_writes_the_original(model, runs, home, tmp_path, monkeypatch, mlflow, stock):
+    registry.promote(registry.register(model(), "kiln"))
+    copy = shutil.copytree(home, tmp_path / "Kopie 100% #2 ä")
+    for file in home.glob("artifacts/*/*/artifacts/model/*"):
+        file.write_text("spoilt")
+    before = contents(home)
+    monkeypatch.setenv("STOKER_HOME", str(copy))
+
+    assert registry.promote(registry.register(model(90), "kiln")).previous == 1
+    MlflowRegistry().attach("kiln", 1, copy / "layout.json")
+    client = stock(copy)
+    client.log_text(client.get_model_version("kiln", "1").run_id, "a remark", "remark.txt")
+    loaded = mlflow.pyfunc.load_model("models:/kiln/1")
+    np.testing.assert_array_equal(loaded.predict(runs(5))["gas"], model().predict(runs(5))["gas"])
+    assert len(list(copy.glob("artifacts/*/*/artifacts/remark.txt"))) == 1
+    assert contents(home) == before
+
+
+def test_a_moved_workspace_is_read_even_if_it_cannot_be_written(model, home, monkeypatch):
+    registry.promote(registry.register(model(), "kiln"))
+    monkeypatch.setenv("STOKER_HOME", str(moved := home.rename(home.with_name("moved"))))
+    before = contents(moved)
+    connect = sqlite3.connect
+    monkeypatch.setattr(sqlite3, "connect", lambda address, **how: connect(address.replace("=rw", "=ro"), **how))
+    assert stoker.load("kiln@production").reference == "kiln/1"
+    assert contents(moved) == before
+
+
+def test_the_pages_show_a_moved_workspace(model, home, monkeypatch, serving, free_port, cli):
+    registry.promote(registry.register(model(), "kiln"))
+    monkeypatch.setenv("STOKER_HOME", str(moved := home.rename(home.with_name("moved here"))))
+    port = free_port()
+    base = f"http://127.0.0.1:{port}"
+    with serving([sys.executable, "-m", "stoker", "ui", "--port", port], f"{base}/health") as process:
+        version = requests.get(f"{base}/api/2.0/mlflow/registered-models/alias?name=kiln&alias=production").json()
+        scores = requests.get(f"{base}/get-artifact?path=scores.csv&run_uuid={version['model_version']['run_id']}")
+        assert scores.content == next(moved.glob("artifacts/*/*/artifacts/scores.csv")).read_bytes()
+        assert (
+            "loader_module" in requests.get(f"{base}/model-versions/get-artifact?name=kiln&version=1&path=MLmodel").text
+        )
+        assert "MLflow" in requests.get(base).text
+        with pytest.raises(StokerError, match=f"Cannot listen on port {port}"):
+            registry.ui(port)
+        process.terminate()
+        assert process.wait(60) == 0
+        with pytest.raises(requests.ConnectionError):
+            requests.get(f"{base}/health")
+    assert not home.exists()
+
+
+def test_the_pages_upgrade_an_older_mlflow_s_workspace(model, home, mlflow, stock, monkeypatch):
+    from alembic import command
+    from mlflow.store.db.utils import _get_alembic_config
+
+    from stoker_registry.viewing import _prepare
+
+    registry.register(model(), "kiln")
+    command.downgrade(_get_alembic_config(f"sqlite:///{home}/mlflow.db"), "-1")
+    assert registry.promote(registry.register(model(), "kiln")).version == 2
+    told = []
+    _prepare(home, told.append)
+    (backup,) = home.glob("mlflow.db.before-upgrade-*")
+    assert backup.name in told[0]
+    assert int(stock().get_model_version_by_alias("kiln", "production").version) == 2

@@ -1,0 +1,197 @@
+"""A team's MLflow server on PostgreSQL, and servers that fail."""
+
+import logging
+import os
+import re
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+import traceback
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import stoker
+import stoker_registry as registry
+from stoker import StokerError
+from stoker_registry.registry import MlflowRegistry
+
+PASSWORD = "hunter2%2Fsecret"
+
+
+@pytest.fixture(scope="module")
+def postgresql(need, free_port):
+    found = shutil.which("pg_ctl") or max(Path("/usr/lib/postgresql").glob("*/bin/pg_ctl"), default=None)
+    pg_ctl, port = need(found, "PostgreSQL"), free_port()
+    owner = "postgres" if os.name == "posix" and os.geteuid() == 0 else None  # It refuses to run as root.
+    with tempfile.TemporaryDirectory() as folder:
+        if owner:
+            shutil.chown(folder, owner)
+
+        def control(*arguments):
+            command = [pg_ctl, "-D", f"{folder}/data", *arguments]
+            subprocess.run(command, user=owner, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+
+        control("init", "-o", "--username mlflow --auth trust --no-sync --encoding UTF8")
+        control("start", "-l", f"{folder}/log", "-o", f"-h 127.0.0.1 -p {port} -k {folder} -F")
+        try:
+            yield f"postgresql+psycopg2://mlflow@127.0.0.1:{port}/postgres"
+        finally:
+            control("stop", "-m", "immediate")
+
+
+@pytest.fixture(scope="module")
+def server(postgresql, serving, free_port, tmp_path_factory):
+    port = free_port()
+    command = [sys.executable, "-m", "mlflow", "server", "--backend-store-uri", postgresql, "--workers", 1]
+    command += ["--artifacts-destination", tmp_path_factory.mktemp("served"), "--host", "127.0.0.1", "--port", port]
+    quiet = {
+        "MLFLOW_DISABLE_TELEMETRY": "true",
+        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+        "MLFLOW_MODEL_CATALOG_URI": "",
+    }
+    with serving(command, f"http://127.0.0.1:{port}/health", env=os.environ | quiet):
+        yield f"http://ada:{PASSWORD}@127.0.0.1:{port}"
+
+
+@pytest.fixture(autouse=True)
+def no_password_escapes(capfd, caplog, tmp_path):
+    """Nothing printed, logged or stored during any test here holds the password."""
+    caplog.set_level(logging.DEBUG)
+    yield
+    logged = [record.getMessage() for record in caplog.get_records("call")]
+    stored = [path.read_bytes().decode("latin-1") for path in tmp_path.rglob("*") if path.is_file()]
+    assert not [text for text in (*capfd.readouterr(), *logged, *stored) if "hunter2" in text]
+
+
+def failure(job):
+    with pytest.raises(StokerError) as caught:
+        job()
+    assert "hunter2" not in "".join(traceback.format_exception(caught.value))
+    return str(caught.value)
+
+
+def test_one_workspace_trains_and_promotes_and_another_pulls(server, fit, runs, tmp_path, monkeypatch, mlflow):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", server)
+    monkeypatch.setenv("STOKER_HOME", str(tmp_path / "lab"))
+    first, second = (fit(runs(rows), register=True, name="team kiln") for rows in (60, 90))
+    registry.promote(first)
+    registry.promote(second, reason="more rows")
+    (tmp_path / "report.html").write_text("<p>report")
+    MlflowRegistry().attach("team kiln", 2, tmp_path / "report.html")
+    assert [path.name for path in (tmp_path / "lab").iterdir()] == ["journals"]
+
+    monkeypatch.setenv("STOKER_HOME", str(tmp_path / "plant"))
+    pulled = stoker.load(registry.pull("team kiln@production", tmp_path / "kiln.stoker"))
+    expected = second.predict(runs(5, 1))
+    pd.testing.assert_frame_equal(pulled.predict(runs(5, 1)), expected, check_exact=True)
+    assert list(registry.models("team kiln")["aliases"]) == [[], ["production"]]
+    assert "team kiln" in list(registry.models()["name"])
+    assert registry.rollback("team kiln").version == 1
+    assert list(registry.history("team kiln")["reason"]) == ["", "more rows", ""]
+    assert "has no version 3" in failure(lambda: stoker.load("team kiln/3"))
+    assert "ada:***@127.0.0.1" in failure(lambda: stoker.load("oven"))
+    registry.ui()
+    assert not (tmp_path / "plant").exists()
+
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", re.sub(r"ada:.*@", "", server))
+    pd.testing.assert_frame_equal(mlflow.pyfunc.load_model("models:/team kiln/2").predict(runs(5, 1)), expected)
+    client = mlflow.MlflowClient()
+    run = client.get_run(client.get_model_version("team kiln", "2").run_id)
+    assert run.info.status == "FINISHED"
+    assert run.info.artifact_uri.startswith("mlflow-artifacts:")
+    assert "report.html" in [file.path for file in client.list_artifacts(run.info.run_id)]
+
+
+def test_a_server_that_is_down_is_reported_before_the_search(fit, runs, monkeypatch, free_port, home):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://ada:{PASSWORD}@127.0.0.1:{free_port()}")
+    monkeypatch.delattr("stoker.training.fit_model")
+    assert "Cannot reach the MLflow server http://ada:***@" in failure(lambda: fit(runs(), register=True))
+    assert not home.exists()
+
+
+def test_a_model_outlives_a_server_that_fails_during_the_search(server, fit, runs, monkeypatch, free_port):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", server)
+    dead = f"http://ada:{PASSWORD}@127.0.0.1:{free_port()}"
+
+    def train():
+        fit(runs(), register=True, name="kept", progress=lambda _: monkeypatch.setenv("MLFLOW_TRACKING_URI", dead))
+
+    file, name = re.search(r'stoker register "(.*)" --name "(.*)"', failure(train)).groups()
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", server)
+    assert "There is no model" in failure(lambda: stoker.load("kept"))
+    assert registry.register(file, name) == "kept/1"
+
+
+def test_a_failed_upload_leaves_no_version(server, model, monkeypatch, mlflow):
+    def fail(*_):
+        raise OSError(f"lost the connection to {server}/api")
+
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", server)
+    monkeypatch.setattr(mlflow.MlflowClient, "log_artifacts", fail)
+    assert "lost the connection to http://ada:***@" in failure(lambda: registry.register(model(), "cut"))
+    assert "There is no model" in failure(lambda: stoker.load("cut"))
+
+
+def test_a_silent_server_does_not_hang_a_poll(monkeypatch):
+    monkeypatch.setattr("stoker_registry.stores.client._PROBE_SECONDS", 0.1)
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{listener.getsockname()[1]}")
+        assert "Cannot reach" in failure(lambda: MlflowRegistry().resolve("kiln@production"))
+
+
+@contextmanager
+def answering(status, body):
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(status)
+            self.end_headers()
+            self.wfile.write(body)
+
+        def log_message(self, *_):
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as mock:
+        threading.Thread(target=mock.serve_forever, args=[0.01]).start()
+        try:
+            yield f"http://ada:{PASSWORD}@127.0.0.1:{mock.server_port}"
+        finally:
+            mock.shutdown()
+
+
+@pytest.mark.parametrize(
+    ("status", "words"),
+    [
+        (401, "MLFLOW_TRACKING_PASSWORD"),
+        (503, "Cannot reach"),
+        (200, "MLFLOW_TRACKING_URI"),
+        (404, "MLFLOW_TRACKING_URI"),
+    ],
+)
+def test_a_refusal_or_another_program_s_answer_is_reported_before_the_search(monkeypatch, status, words):
+    with answering(status, b"<html>Hello</html>") as address:
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", address)
+        assert words in failure(lambda: MlflowRegistry().prepare("kiln"))
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        "http://ada:hunter2/x@127.0.0.1:{port}",
+        "http://ada:x#hunter2@127.0.0.1:{port}",
+        "http://ada:x@hunter2@127.0.0.1:{port}",
+        "http://hunter2@127.0.0.1:{port}",
+        "ada:hunter2@127.0.0.1:{port}",
+        "htp://ada:hunter2@127.0.0.1:{port}",
+        "postgresql://127.0.0.1:{port}/mlflow?password=hunter2",
+    ],
+)
+def test_a_mistyped_address_keeps_its_password(monkeypatch, free_port, address):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", address.format(port=free_port()))
+    assert "***" in failure(registry.models)

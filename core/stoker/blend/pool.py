@@ -21,6 +21,7 @@ class Pool:
         self.plan = plan
         self.trials = [trial for _, trial in entries]
         self.families = np.array([study.family.name for study, _ in entries])
+        self.trust = np.array([study.family.trust for study, _ in entries], dtype=float)
         self.predictions = np.column_stack([t.predictions[:, study.targets.index(target)] for study, t in entries])
         self.y = problem.y[:, target]
         self.truth = self.y[plan.row]

@@ -9,8 +9,9 @@ from stoker.blend.pool import Pool
 from stoker.runtime.parts import Array
 from stoker.search.plan import Fold
 
-_RESAMPLES = 32
-_PULL = 3.0
+_PULL = 30.0
+_DISCOUNT = 2.0
+_TRIALS_OF_A_FAMILY = 2
 _LEAST_WEIGHT = 0.03
 
 
@@ -21,43 +22,48 @@ def choose(pools: Sequence[Pool], route: str, fold: Fold | None, one_sensor: boo
     return [_blend(pool, route, fold) if pool.blended else _only(pool, np.argmin(pool.losses(fold))) for pool in pools]
 
 
-def blend_weights(errors: Array, units: Array) -> Array:
+def blend_weights(errors: Array, units: Array, trust: Array, pull: float) -> Array:
     """Weights that sum to one and keep the blend's error low, for errors of shape (rows, members).
 
-    The best weights on a few studies are mostly noise, so they are pulled towards equal, and averaged over
-    resamples of the units (samples or groups) whose errors are independent.
+    The best weights on a few studies are mostly noise. So they start from each member's `trust`, discounted by its
+    own error, and stay near that until the units (samples or groups) outnumber `pull`.
     """
-    members = errors.shape[1]
     if not len(errors):
-        return np.full(members, 1 / members)
+        return trust / trust.sum()
     units = np.unique(units, return_inverse=True)[1]
-    count = units.max() + 1
-    errors = errors / (np.sqrt(np.mean(errors**2, axis=0)).min() + 1e-150)
-    weights = np.zeros(members)
-    for draw in np.random.default_rng(0).dirichlet(np.ones(count), _RESAMPLES):
-        share = draw[units] / draw[units].sum()
-        weights += _simplex_minimum((errors.T * share) @ errors + _PULL / count * np.eye(members))
-    weights[weights < _LEAST_WEIGHT * weights.max() / max(weights.max() / weights.sum(), _LEAST_WEIGHT)] = 0.0
+    # A unit that every member misses, such as a mistyped study, would otherwise decide the weights alone.
+    misses = np.sqrt(np.bincount(units, np.median(errors**2, axis=1)) / np.bincount(units)) + 1e-150
+    shares = np.minimum(np.median(misses) / misses, 1.0)[units]
+    gram = (errors.T * shares) @ errors + 1e-300 * np.eye(len(trust))
+    gram /= gram.diagonal().min()
+    prior = trust / gram.diagonal() ** _DISCOUNT
+    weights = _simplex_minimum(gram, prior / prior.sum(), pull / (units.max() + 1))
+    weights[weights < min(_LEAST_WEIGHT, weights.max())] = 0.0
     return weights / weights.sum()
 
 
-def _simplex_minimum(gram: Array) -> Array:
-    """The w >= 0 with sum 1 that minimises w' gram w. Least squares with one more row has the same direction."""
-    values, vectors = np.linalg.eigh(gram)
-    root = np.vstack([(vectors * np.sqrt(values.clip(0.0))).T, np.ones(len(gram))])
-    weights = nnls(root, np.append(np.zeros(len(gram)), 1.0), maxiter=100 * len(gram))[0]
+def _simplex_minimum(gram: Array, prior: Array, pull: float) -> Array:
+    """The w >= 0 with sum 1 that minimises w' gram w + pull × |w - prior|²."""
+    # On the simplex w - prior is linear in w, and least squares with one more row has the minimum's direction.
+    scale = 1 / np.sqrt(gram.diagonal())
+    values, vectors = np.linalg.eigh(gram * np.outer(scale, scale))
+    apart = np.sqrt(pull) * (np.eye(len(prior)) - prior[:, None])
+    root = np.vstack([(vectors * np.sqrt(values.clip(0.0))).T, apart * scale, scale])
+    weights = scale * nnls(root, np.append(np.zeros(len(root) - 1), 1.0), maxiter=100 * len(prior))[0]
     return weights / weights.sum()
 
 
 def _blend(pool: Pool, route: str, fold: Fold | None) -> Array:
     slots = pool.evidence(route, fold)
     errors = pool.errors(slots)
-    losses = (errors**2).sum(axis=0)
-    of_family = [np.flatnonzero(pool.families == family) for family in dict.fromkeys(pool.families)]
-    members = [own[np.argmin(losses[own])] for own in of_family]
-    units = pool.groups if pool.route_scheme[route] == "groups" else pool.samples
+    order = np.argsort((errors**2).sum(axis=0), kind="stable")
+    best = [order[pool.families[order] == family][:_TRIALS_OF_A_FAMILY] for family in dict.fromkeys(pool.families)]
+    members = np.concatenate(best)
+    unseen = pool.route_scheme[route] == "groups"
+    trust = pool.trust[members, int(unseen)] / np.concatenate([[len(own)] * len(own) for own in best])
+    units = (pool.groups if unseen else pool.samples)[slots]
     weights = np.zeros(len(pool.trials))
-    weights[members] = blend_weights(errors[:, members], units[slots])
+    weights[members] = blend_weights(errors[:, members], units, trust, _PULL)
     return weights
 
 

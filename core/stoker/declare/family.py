@@ -82,6 +82,8 @@ class Family:
     """Good settings, tried first and in this order; parameters that one leaves out are sampled."""
     trials: int | Callable[[Shape], int] = 10
     """How many trials it gets by default, starts included."""
+    trust: tuple[float, float] = (1.0, 1.0)
+    """Its share of a blend before the data has spoken, relative to the others: on known and on unseen feedstocks."""
     multi_target: bool = False
     """One estimator fits all targets: y is (rows, targets), with NaN for gaps."""
     plain: bool = False

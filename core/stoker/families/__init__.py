@@ -17,6 +17,7 @@ def stoker_families() -> list[Family]:
             summary="Ridge regression that gives outliers less weight.",
             starts=[{"tolerance": 2.0, "curved": False}, {"tolerance": 2.0, "curved": True}],
             trials=2,
+            trust=(1.0, 6.0),
         ),
         Family(
             "gaussian_process",
@@ -25,14 +26,16 @@ def stoker_families() -> list[Family]:
             summary="A smooth trend, plus an offset and a deviation for each feedstock and study.",
             starts=[{"freedom": 1.0, "tolerance": 3.0}],
             trials=1,
+            trust=(20.0, 7.0),
         ),
         Family(
             "extra_trees",
             "stoker.families.trees:ExtraTrees",
             _extra_trees_space,
             summary="Extremely randomised trees; the safest on unseen feedstocks.",
-            starts=[{"feature_share": 0.6, "leaf_rows": 1}],
+            starts=[{"feature_share": 0.7, "group_share": 0.7, "leaf_rows": 1}],
             trials=1,
+            trust=(2.0, 12.0),
         ),
         Family(
             "boosted_trees",
@@ -41,6 +44,7 @@ def stoker_families() -> list[Family]:
             summary="Gradient boosting of small randomised trees.",
             starts=[{"depth": 5, "learning_rate": 0.08, "feature_share": 0.7}],
             trials=1,
+            trust=(2.0, 2.0),
         ),
     ]
 
@@ -62,6 +66,7 @@ def _extra_trees_space(shape: Shape) -> dict[str, Any]:
 
     return {
         "feature_share": FloatDistribution(0.3, 1.0),
+        "group_share": FloatDistribution(0.4, 1.0),
         "leaf_rows": IntDistribution(1, max(2, min(20, shape.samples // 15)), log=True),
     }
 

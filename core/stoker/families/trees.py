@@ -17,13 +17,22 @@ _MOST_LEAVES = 1000
 
 
 class ExtraTrees(FormRegressor):
-    """The mean of extremely randomised trees. On large tables leaves grow, so that the model does not."""
+    """The mean of extremely randomised trees. On large tables leaves grow, so that the model does not.
+
+    Where rows come in groups, each tree sees only `group_share` of them, so that no one study's quirk is in every tree.
+    """
 
     def __init__(
-        self, trees: int = 100, feature_share: float = 0.7, leaf_rows: int = 1, random_state: int | None = None
+        self,
+        trees: int = 100,
+        feature_share: float = 0.7,
+        group_share: float = 0.7,
+        leaf_rows: int = 1,
+        random_state: int | None = None,
     ) -> None:
         self.trees = trees
         self.feature_share = feature_share
+        self.group_share = group_share
         self.leaf_rows = leaf_rows
         self.random_state = random_state
 
@@ -32,7 +41,10 @@ class ExtraTrees(FormRegressor):
             x, self.random_state, self.feature_share, min_samples_leaf=max(self.leaf_rows, len(x) // _MOST_LEAVES)
         )
         scale = y.std() or 1.0
-        trees = [grower.grow((y - y.mean()) / scale) for _ in range(self.trees)]
+        labels, groups = np.unique(context.groups, return_inverse=True)
+        kept = np.ceil(self.group_share * len(labels)) if len(labels) < len(y) / 2 else len(labels)
+        seen = [(grower.random.permutation(len(labels)) < kept)[groups] for _ in range(self.trees)]
+        trees = [grower.grow((y - y.mean()) / scale, rows) for rows in seen]
         return as_form(trees, scale / self.trees, y.mean())
 
 
@@ -69,12 +81,12 @@ class _Grower:
 
     def __init__(self, x: Array, seed: int | None, feature_share: float, **limits: int) -> None:
         self.x = np.asfortranarray(x, dtype=np.float32)
-        random = np.random.RandomState(seed)
-        self._tree = ExtraTreeRegressor(max_features=float(feature_share), random_state=random, **limits)
+        self.random = np.random.RandomState(seed)
+        self._tree = ExtraTreeRegressor(max_features=float(feature_share), random_state=self.random, **limits)
 
-    def grow(self, y: Array) -> Any:
+    def grow(self, y: Array, rows: Array | slice = slice(None)) -> Any:
         with config_context(skip_parameter_validation=True):
-            return self._tree.fit(self.x, y, check_input=False).tree_
+            return self._tree.fit(self.x[rows], y[rows], check_input=False).tree_
 
 
 def as_form(trees: Sequence[Any], weight: float, intercept: float) -> Trees:

@@ -25,7 +25,24 @@ def test_it_is_a_scikit_learn_regressor(estimator):
 
 def test_the_full_linear_model_is_least_squares(runs):
     x, y = runs(60)
+    x = np.delete(x, 5, axis=1)  # oxygen, which is found by difference
     np.testing.assert_allclose(FullLinear().fit(x, y).predict(x), LinearRegression().fit(x, y).predict(x), rtol=1e-6)
+
+
+def test_the_rounding_in_an_analysis_that_sums_to_100_is_not_fitted():
+    rng = np.random.default_rng(0)
+    x = (100 * rng.dirichlet([50, 6, 42, 3], 30)).round(2)
+    y = 0.5 * x[:, 0] + rng.normal(size=30)
+    short = x * 0.995  # another laboratory's analyses leave out the nitrogen
+    assert np.abs(LinearRegression().fit(x, y).predict(short) - y).mean() > 5
+    assert np.abs(FullLinear().fit(x, y).predict(short) - y).mean() < 1
+
+
+def test_a_small_difference_of_two_inputs_is_fitted_when_it_drives_the_target():
+    rng = np.random.default_rng(0)
+    inlet, drop = rng.uniform(500, 900, 40), rng.uniform(0, 1, 40)
+    form = FullLinear().fit(np.column_stack([inlet, inlet - drop]), 3 * drop + rng.normal(0, 0.1, 40)).form_
+    assert form.coefficients[:, 0] == pytest.approx([3, -3], abs=0.2)
 
 
 @pytest.mark.parametrize("centre", [False, True])

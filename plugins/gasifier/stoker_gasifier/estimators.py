@@ -14,6 +14,10 @@ from .equation import write_equation
 from .lasso import MAX_TERMS, Search, deal_folds, search_penalties, standardise
 
 REFITS = (0.0, 0.25, 0.5, 0.75, 1.0)
+FAINT = 0.01
+"""A combination of inputs that varies less than this share of the widest one is taken to be constant..."""
+DECISIVE = 4.0
+"""...unless it explains this many times the squared error that the fit leaves."""
 
 
 class _Polynomial(FormRegressor):
@@ -34,11 +38,18 @@ class _Polynomial(FormRegressor):
 
 
 class FullLinear(_Polynomial):
-    """Least squares on every input. Where inputs are collinear, they share the effect."""
+    """Least squares on every input. Where inputs are collinear, or nearly so, they share the effect."""
 
     def fit_form(self, x: Array, y: Array, context: Context) -> Quadratic:
         z, factor = standardise(x)
-        coefficients = np.linalg.lstsq(z, y - y.mean(), rcond=1e-7)[0] * factor
+        scores, spreads, directions = np.linalg.svd(z, full_matrices=False)
+        real = spreads > 1e-7 * spreads[0]
+        effects = (y - y.mean()) @ scores * real
+        # An analysis sums to 100% but for rounding, and fitting the rounding takes slopes hundreds of times too steep.
+        unexplained = np.sum((y - y.mean() - scores @ effects) ** 2)
+        decisive = (effects**2 > DECISIVE * unexplained) & (len(y) >= 2 * real.sum())
+        used = real & ((spreads > FAINT * spreads[0]) | decisive)
+        coefficients = effects[used] / spreads[used] @ directions[used] * factor
         return self._conclude(x, y, context, _linear_pairs(x), coefficients)
 
 

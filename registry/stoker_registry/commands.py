@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
+from stoker.cli.choices import ReferenceOption, SheetOption
 from stoker.cli.output import JsonOption, note, print_json, print_table, say
 
 Record = Mapping[str, Any]
@@ -18,7 +19,6 @@ ReasonOption = Annotated[str, typer.Option("--reason", help="Why; it is kept in 
 DataOption = Annotated[
     Path | None, typer.Option("--data", metavar="FILE", help="New rows with measured targets, to score the models on.")
 ]
-SheetOption = Annotated[str | None, typer.Option("--sheet", help="The workbook's sheet.")]
 
 
 def models(
@@ -50,12 +50,13 @@ def compare(
     references: Annotated[list[str], typer.Argument(metavar="MODEL...", help="Versions or .stoker files.")],
     data: DataOption = None,
     sheet: SheetOption = None,
+    reference: ReferenceOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Set versions side by side, and score them on the same rows."""
-    from stoker_registry.comparing import comparison_records
+    from stoker_registry import comparing
 
-    records = comparison_records(references, data, sheet)
+    records = comparing.compare(*references, data=data, sheet=sheet, reference=reference, tell=note).to_dict("records")
     if as_json:
         print_json({"scores": records})
         return
@@ -82,6 +83,7 @@ def promote(
     alias: AliasOption = "production",
     data: DataOption = None,
     sheet: SheetOption = None,
+    reference: ReferenceOption = None,
     force: Annotated[bool, typer.Option("--force", help="Promote it though the gate refuses; needs --reason.")] = False,
     reason: ReasonOption = "",
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Run the gate, and move nothing.")] = False,
@@ -91,7 +93,17 @@ def promote(
     from stoker_registry import promoting
 
     try:
-        done = promoting.promote(model, alias, data=data, sheet=sheet, force=force, reason=reason, dry_run=dry_run)
+        done = promoting.promote(
+            model,
+            alias,
+            data=data,
+            sheet=sheet,
+            reference=reference,
+            tell=note,
+            force=force,
+            reason=reason,
+            dry_run=dry_run,
+        )
     except promoting.Refused as refusal:
         if as_json:
             print_json(asdict(refusal.promotion))

@@ -1,44 +1,35 @@
 """Versions side by side: the scores that each earned in training, and all of them on the same rows."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
 from stoker.model import Model, as_model
 from stoker.runtime import StokerError
-from stoker_registry.gate.contests import contests_on_file, contests_on_training_rows
+from stoker_registry.gate.contests import Measurements, contests_on_file, contests_on_training_rows
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from stoker.training import Result
 
 _FIGURES = ("n", "rmse", "r2", "mae", "bias")
 
 
 def compare(
-    *models: "Model | Result | str | os.PathLike[str]",
-    data: "pd.DataFrame | str | os.PathLike[str] | None" = None,
+    *references: "Model | Result | str | os.PathLike[str]",
+    data: pd.DataFrame | str | os.PathLike[str] | None = None,
     sheet: str | None = None,
-) -> "pd.DataFrame":
+    reference: str | os.PathLike[str] | None = None,
+    tell: Callable[[str], None] = lambda _: None,
+) -> pd.DataFrame:
     """A row for each model, target and set of rows.
 
     Where `same_rows` is false, the figures are the model's own from its training. Where it is true, all models are
     scored on the same rows: those of `data`, or else their training rows, each with a prediction made without it.
     """
-    import pandas as pd
-
-    return pd.DataFrame(comparison_records(models, data, sheet))
-
-
-def comparison_records(
-    references: Sequence["Model | Result | str | os.PathLike[str]"],
-    data: "pd.DataFrame | str | os.PathLike[str] | None",
-    sheet: str | None,
-) -> list[dict[str, Any]]:
     if not references:
         raise StokerError("Name the models to compare, such as gasifier/2 gasifier@production.")
     loaded = map(as_model, references)
@@ -50,7 +41,7 @@ def comparison_records(
         for score in model.record["scores"]
     ]
     if data is not None:
-        contests = contests_on_file(models, data, sheet)
+        contests = contests_on_file(models, Measurements(data, sheet, reference, tell))
         if not contests:
             raise StokerError(
                 "No measured row of the data has a prediction from every model that was made without training on it. "
@@ -67,7 +58,7 @@ def comparison_records(
             records.append(
                 _record(models[k], contest.target, contest.rows, True, dict(zip(_FIGURES, figures, strict=True)))
             )
-    return records
+    return pd.DataFrame(records)
 
 
 def _record(model: Model, target: str, scored_on: str, same_rows: bool, figures: dict[str, Any]) -> dict[str, Any]:

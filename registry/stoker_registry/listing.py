@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 from stoker_registry.moves import Move, moves
 from stoker_registry.names import find_version
 from stoker_registry.registry import SUMMARY_TAG
-from stoker_registry.stores import open_store
-from stoker_registry.stores.base import Entry, Version
+from stoker_registry.store.opening import open_store
+from stoker_registry.store.records import Entry, Version
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,8 +36,7 @@ def history(name: str) -> "pd.DataFrame":
 
 def model_records() -> list[Record]:
     with open_store() as store:
-        newest = [(entry, store.version(entry.name, entry.newest)) for entry in store.entries() if entry.newest]
-    return [_record(entry, version) | {"aliases": dict(entry.aliases)} for entry, version in newest if version]
+        return [_record(entry, entry.newest) | {"aliases": dict(entry.aliases)} for entry in store.entries()]
 
 
 def version_records(reference: str) -> tuple[list[Record], list[Record]]:

@@ -19,7 +19,7 @@ from stoker.provenance import package_versions
 from stoker.runtime.parts import Part
 from stoker_registry.examples import EXAMPLES_FILE, write_examples
 from stoker_registry.registry import MODEL_FILE
-from stoker_registry.stores.base import MODEL_FOLDER
+from stoker_registry.store.records import MODEL_FOLDER
 
 
 def write_logged_model(model: Model, folder: Path, run_id: str) -> None:
@@ -101,14 +101,10 @@ def _parts(value: Any) -> Iterator[Part]:
 
 
 def _signature(model: Model) -> dict[str, str | None]:
-    """Inputs are optional and of any type, so that MLflow hands over integers and blanks, and the model judges them.
-
-    MLflow drops a column that the signature lacks. So both spellings of each input are listed, and a spectral model,
-    which takes any axis that covers its own, lists none.
+    """Outputs only. MLflow would drop every column that a signature of inputs did not spell exactly, and refuse
+    integers and blanks in the others, while the model itself takes other spellings, units and spectral axes.
     """
-    headers = [*(c.name for c in model.inputs), *(c.header for c in model.inputs), model.group_header]
-    inputs = [{"type": "any", "name": header, "required": False} for header in dict.fromkeys(headers) if header]
     kinds = {f"{column.name}{end}": "double" for column in model.targets for end in ("", "_low", "_high")}
     kinds |= {"in_domain": "boolean", "note": "string"}
     outputs = [{"type": kind, "name": name, "required": True} for name, kind in kinds.items()]
-    return {"inputs": None if model.spectrum else json.dumps(inputs), "outputs": json.dumps(outputs), "params": None}
+    return {"inputs": None, "outputs": json.dumps(outputs), "params": None}

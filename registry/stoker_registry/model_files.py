@@ -10,7 +10,7 @@ from stoker.runtime import StokerError
 from stoker.write import replacing
 from stoker_registry.names import find_version, reference_of
 from stoker_registry.registry import MlflowRegistry, verified_file
-from stoker_registry.stores import open_store
+from stoker_registry.store.opening import open_store
 
 if TYPE_CHECKING:
     from stoker.training import Result

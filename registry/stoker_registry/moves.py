@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, fields
 from datetime import UTC, datetime
 
-from stoker_registry.stores.base import UNCONFIRMED, Entry, Store, user
+from stoker_registry.store.client import Store
+from stoker_registry.store.records import UNCONFIRMED, Entry, user
 
 LONGEST_REASON = 1000
 _PREFIX = "stoker.move."

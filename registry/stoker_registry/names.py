@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 from stoker.model import Model, as_model, is_model_file
 from stoker.runtime import StokerError
-from stoker_registry.stores.base import Entry, Store, Version
+from stoker_registry.store.client import Store
+from stoker_registry.store.records import Entry, Version
 
 if TYPE_CHECKING:
     from stoker.training import Result
@@ -49,9 +50,9 @@ def reference_of(model: "Model | Result | str") -> str:
 
 def find_entry(store: Store, name: str) -> Entry:
     entry = store.entry(name)
-    if entry and entry.newest:
+    if entry:
         return entry
-    names = [each.name for each in store.entries() if each.newest]
+    names = [each.name for each in store.entries()]
     others = f"Registered: {', '.join(names)}." if names else "Train one, or set STOKER_HOME to your workspace."
     raise StokerError(f"There is no model {name!r} in {store.place}. {_guess(name, names)}{others}")
 
@@ -59,24 +60,24 @@ def find_entry(store: Store, name: str) -> Entry:
 def find_version(store: Store, reference: str) -> tuple[Entry, Version]:
     """The version that a reference stands for now, and its registered model."""
     parts = None if is_model_file(reference) else _REFERENCE.fullmatch(reference.strip())
-    if not parts:
+    if not parts or not _NAME.match(parts["name"]):
         raise StokerError(
             f"{reference!r} does not name a registered model. Write NAME, NAME/VERSION or NAME@ALIAS. "
             "A model file ends in .stoker, and `stoker register` makes a version of it."
         )
     entry, alias = find_entry(store, parts["name"]), parts["alias"]
-    number = int(parts["number"]) if parts["number"] else entry.newest
+    number = int(parts["number"]) if parts["number"] else entry.newest.number
     if alias and alias.lower() != "latest":
         if alias not in entry.aliases:
             raise StokerError(
                 f"{entry.name} has no alias {alias!r}. {_guess(alias, entry.aliases)}"
-                f"Set it with: stoker promote {entry.name}/{entry.newest} --alias {alias}"
+                f"Set it with: stoker promote {entry.newest} --alias {alias}"
             )
         number = entry.aliases[alias]
-    version = store.version(entry.name, number) if number else None
+    version = entry.newest if number == entry.newest.number else store.version(entry.name, number)
     if version is None:
         raise StokerError(
-            f"{entry.name} has no version {number}; its newest is {entry.newest}. See: stoker models {entry.name}"
+            f"{entry.name} has no version {number}; its newest is {entry.newest.number}. See: stoker models {entry.name}"
         )
     return entry, version
 

@@ -1,19 +1,19 @@
 """Moving an alias: forwards through the gate, and back to its previous holder."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from stoker.model import Model
 from stoker.runtime import StokerError
 from stoker_registry.gate.checks import Check, check_accuracy, check_contract, check_skill, fair, load_intact
-from stoker_registry.gate.contests import contests_on_file, contests_on_training_rows
+from stoker_registry.gate.contests import Measurements, contests_on_file, contests_on_training_rows
 from stoker_registry.moves import LONGEST_REASON, move_alias, previous_holder
 from stoker_registry.names import PRODUCTION, check_alias, find_version, reference_of
 from stoker_registry.registry import load_version
-from stoker_registry.stores import open_store
-from stoker_registry.stores.base import Store
+from stoker_registry.store.client import Store
+from stoker_registry.store.opening import open_store
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -49,17 +49,21 @@ def promote(
     *,
     data: "pd.DataFrame | str | os.PathLike[str] | None" = None,
     sheet: str | None = None,
+    reference: str | os.PathLike[str] | None = None,
     force: bool = False,
     reason: str = "",
     dry_run: bool = False,
+    tell: Callable[[str], None] = lambda _: None,
 ) -> Promotion:
     """Give a version an alias if it passes the gate, and raise `Refused` if it does not.
 
     `data` holds new measurements on which to compare it with the alias's holder. `force` needs a `reason`.
+    `tell` receives remarks on how `data` was read.
     """
     reason = _checked_reason(reason)
     if force and not reason:
         raise StokerError('--force needs a reason, which is kept in the history. Add --reason "WHY".')
+    given = None if data is None else Measurements(data, sheet, reference, tell)
     with open_store() as store:
         entry, version = find_version(store, reference_of(model))
         check_alias(alias, entry)
@@ -70,9 +74,9 @@ def promote(
             return promotion
         checks = [Check("examples", True, "it loads and reproduces its stored examples"), check_skill(candidate)]
         if previous is not None:
-            checks += _against_holder(store, f"{entry.name}/{previous}", candidate, data, sheet)
-        elif data is not None:
-            contests_on_file([candidate], data, sheet)  # A mistaken file is no less a mistake with no holder.
+            checks += _against_holder(store, f"{entry.name}/{previous}", candidate, given)
+        elif given:
+            contests_on_file([candidate], given)  # A mistaken file is no less a mistake with no holder.
         promotion = replace(promotion, checks=checks)
         failed = [check.name for check in checks if not check.passed]
         if failed and not force:
@@ -104,13 +108,7 @@ def rollback(name: str, alias: str = PRODUCTION, *, reason: str = "") -> Promoti
     return Promotion(entry.name, alias, number, holder, moved=True)
 
 
-def _against_holder(
-    store: Store,
-    reference: str,
-    candidate: Model,
-    data: "pd.DataFrame | str | os.PathLike[str] | None",
-    sheet: str | None,
-) -> Iterator[Check]:
+def _against_holder(store: Store, reference: str, candidate: Model, given: Measurements | None) -> Iterator[Check]:
     try:
         holder = load_version(store, find_version(store, reference)[1])
     except StokerError as error:
@@ -118,9 +116,9 @@ def _against_holder(
         return
     yield check_contract(candidate, holder)
     models = [candidate, holder]
-    contests = [] if data is None else fair(contests_on_file(models, data, sheet))
+    contests = fair(contests_on_file(models, given)) if given else []
     # New measurements decide the targets that they have. If there are too few for any, nothing stands in for them.
-    if data is None or contests:
+    if contests or not given:
         decided = {each.target for each in contests}
         contests += [each for each in fair(contests_on_training_rows(models)) if each.target not in decided]
     units = [{column.name: column.label for column in each.targets} for each in models]

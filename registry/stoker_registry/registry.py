@@ -11,8 +11,9 @@ from typing import Any
 from stoker.model import Model
 from stoker.runtime import StokerError
 from stoker_registry.names import check_name, find_version
-from stoker_registry.stores import open_store
-from stoker_registry.stores.base import MODEL_FOLDER, Store, Version
+from stoker_registry.store.client import Store
+from stoker_registry.store.opening import location, open_store, warm_up
+from stoker_registry.store.records import MODEL_FOLDER, Version
 
 MODEL_FILE = "model.stoker"
 SUMMARY_TAG = "stoker.summary"
@@ -25,7 +26,10 @@ class MlflowRegistry:
 
     def prepare(self, name: str) -> None:
         check_name(name)
-        with open_store(create=True) as store:
+        if isinstance(where := location(), Path):
+            warm_up(where)
+            return
+        with open_store() as store:
             store.entry(name)
 
     def register(self, model: Model, name: str) -> int:
@@ -71,7 +75,7 @@ def verified_file(store: Store, version: Version) -> Iterator[Path]:
         if not path.is_file() or _checksum(path) != version.tags[_CHECKSUM_TAG]:
             raise StokerError(
                 f"The file of {version} in {store.place} is {'damaged' if path.exists() else 'missing'} "
-                f"({version.location.split('/')[-3]}/artifacts/{MODEL_FOLDER}/{MODEL_FILE}). "
+                f"({version.run_id}/artifacts/{MODEL_FOLDER}/{MODEL_FILE}). "
                 "Restore it from a copy, or use another version."
             )
         yield path

@@ -1,22 +1,24 @@
 """A model's record as MLflow runs: one for the training, and a child for each family and target."""
 
-import csv
 import hashlib
 import json
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from stoker.model import Model
-from stoker_registry.stores.base import Run
+from stoker.write.spelling import delimited_bytes
+from stoker_registry.store.records import Run
 
 _LONGEST_VALUE = 5000
+_PREDICTED = {"value": "predicted", "low": "low", "high": "high"}
 _FAMILY_SCORES = ("rmse", "mse", "r2", "rmse_groups", "r2_groups", "weight", "weight_unseen", "trials", "terms")
 
 
@@ -46,12 +48,10 @@ def training_run(model: Model, name: str) -> Run:
 def write_tables(model: Model, folder: Path) -> None:
     """Scores, leaderboard and held-out predictions, as files that MLflow's pages show."""
     for name in ("scores", "leaderboard"):
-        columns = list(dict.fromkeys(key for row in model.record[name] for key in row))
-        _write_csv(
-            folder / f"{name}.csv", columns, ([_cell(row.get(c)) for c in columns] for row in model.record[name])
-        )
-    columns = ["target", "scheme", "row", "sample", "fold", "measured", "predicted", "low", "high"]
-    _write_csv(folder / "held_out.csv", columns, _held_out(model))
+        rows = [{k: _text(v) if isinstance(v, Mapping) else v for k, v in row.items()} for row in model.record[name]]
+        (folder / f"{name}.csv").write_bytes(delimited_bytes(pd.DataFrame(rows), ","))
+    if held_out := list(_held_out(model)):
+        (folder / "held_out.csv").write_bytes(delimited_bytes(pd.concat(held_out, ignore_index=True), ","))
 
 
 @lru_cache(maxsize=1024)
@@ -98,26 +98,14 @@ def _text(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, default=lambda v: v.tolist() if hasattr(v, "tolist") else str(v))
 
 
-def _cell(value: Any) -> Any:
-    if value is None or isinstance(value, int | float):
-        return value
-    return re.sub(r"^(?=[=+@\t\r-])", "'", _text(value))  # A spreadsheet would run it as a formula.
-
-
-def _held_out(model: Model) -> Iterator[Sequence[Any]]:
+def _held_out(model: Model) -> Iterator[pd.DataFrame]:
     evidence = model.evidence
-    names = np.array([_cell(name) for name in evidence.names], dtype=object)
+    names = np.array(evidence.names, dtype=object)
     for scheme, held in evidence.held_out.items():
         for t, target in enumerate(model.targets):
             scored = ~np.isnan(held["value"][:, t] + evidence.y[held["row"], t])
-            rows, label = held["row"][scored], _cell(target.label)
-            columns = [evidence.rows[rows], names[rows], held["fold"][scored], evidence.y[rows, t]]
-            columns += [held[name][scored, t] for name in ("value", "low", "high")]
-            yield from ((label, scheme, *cells) for cells in zip(*(column.tolist() for column in columns), strict=True))
-
-
-def _write_csv(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(columns)
-        writer.writerows(rows)
+            rows = held["row"][scored]
+            columns = {"target": target.label, "scheme": scheme, "row": evidence.rows[rows], "sample": names[rows]}
+            columns |= {"fold": held["fold"][scored], "measured": evidence.y[rows, t]}
+            columns |= {name: held[key][scored, t] for key, name in _PREDICTED.items()}
+            yield pd.DataFrame(columns)

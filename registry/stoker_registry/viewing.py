@@ -1,17 +1,16 @@
 """MLflow's own pages for the workspace, on this machine only."""
 
 import os
-import shutil
 import socket
 import subprocess
 import sys
 from collections.abc import Callable
-from pathlib import Path
 
 from stoker.runtime import StokerError
-from stoker_registry.stores import layout, location, schema
-from stoker_registry.stores.addresses import is_server, without_secrets
-from stoker_registry.stores.client import NO_TELEMETRY, migrate, sqlite_address
+from stoker_registry.store import layout
+from stoker_registry.store.addresses import is_server, without_secrets
+from stoker_registry.store.importing import NO_TELEMETRY
+from stoker_registry.store.opening import location
 
 _HOST = "127.0.0.1"
 # Its job runners and its catalogue of language models, which it fetches from the internet, are of no use here.
@@ -29,16 +28,19 @@ def ui(port: int = 5000, tell: Callable[[str], None] = print) -> None:
             )
         tell(f"The registry is an MLflow server, which has its own pages: {address}")
         return
-    _prepare(folder, tell)
+    if not layout.check(folder, create=False):
+        raise StokerError(f"There is no workspace at {folder}. Train a model, or set STOKER_HOME to your workspace.")
     _require_free(port)
+    tell(f"Starting MLflow's pages for {folder} at http://{_HOST}:{port} (Ctrl+C stops them).")
+    root = layout.make_ready(folder)
+    if root != layout.artifact_root(folder):
+        raise StokerError(f"{folder} was moved, and is read-only, so MLflow's paths cannot be mended. Copy it first.")
     command = [
         *(sys.executable, "-m", "mlflow", "server", "--host", _HOST, "--port", str(port), "--workers", "1"),
-        *("--backend-store-uri", sqlite_address(folder / layout.DATABASE)),
-        *("--default-artifact-root", layout.artifact_root(folder), "--no-serve-artifacts"),
-        *("--uvicorn-opts", "--no-access-log"),
+        *("--backend-store-uri", layout.sqlite_address(folder), "--default-artifact-root", root),
+        *("--no-serve-artifacts", "--uvicorn-opts", "--no-access-log"),
     ]
     environment = {name: value for name, value in os.environ.items() if not name.startswith("MLFLOW_")} | _SETTINGS
-    tell(f"Starting MLflow's pages for {folder} at http://{_HOST}:{port} (Ctrl+C stops them).")
     with subprocess.Popen(command, env=environment) as server:
         try:
             if server.wait():
@@ -47,26 +49,6 @@ def ui(port: int = 5000, tell: Callable[[str], None] = print) -> None:
             pass
         finally:
             server.terminate()
-
-
-def _prepare(folder: Path, tell: Callable[[str], None]) -> None:
-    """Opening a workspace mends its paths. MLflow's server also needs the tables of its own release."""
-    file = folder / layout.DATABASE
-    with layout.open_database(folder, create=False) as database:
-        if not (file.exists() and file.stat().st_size):
-            raise StokerError(
-                f"There is no workspace at {folder}. Train a model, or set STOKER_HOME to your workspace."
-            )
-        (revision,) = database.execute("SELECT version_num FROM alembic_version").fetchone()
-        if schema.mentions(revision) == 0:
-            raise StokerError(f"{file} was written by a later MLflow. Run: pip install --upgrade mlflow")
-        if schema.mentions(revision) > 1:
-            backup = file.with_name(f"{file.name}.before-upgrade-{revision}")
-            tell(f"Upgrading {file} for the installed MLflow. The old one is kept as {backup.name}.")
-            if not backup.exists():
-                with layout.transaction(database):
-                    shutil.copyfile(file, backup)
-            migrate(file)
 
 
 def _require_free(port: int) -> None:

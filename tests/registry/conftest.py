@@ -12,7 +12,8 @@ import pandas as pd
 import pytest
 
 import stoker
-from stoker_registry.stores.client import import_mlflow, sqlite_address
+from stoker_registry.store.importing import import_mlflow
+from stoker_registry.store.layout import sqlite_address
 
 
 @pytest.fixture(scope="session")
@@ -60,7 +61,7 @@ def stock(mlflow, home):
     """`stock()` points MLflow at a workspace, as a user would, and returns its client."""
 
     def connect(folder=home):
-        mlflow.set_tracking_uri(sqlite_address(folder / "mlflow.db"))
+        mlflow.set_tracking_uri(sqlite_address(folder))
         return mlflow.MlflowClient()
 
     return connect

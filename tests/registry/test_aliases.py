@@ -2,7 +2,9 @@
 
 import getpass
 import json
+import sys
 from datetime import UTC, datetime, timedelta
+from itertools import count
 
 import pytest
 
@@ -10,7 +12,7 @@ import stoker
 import stoker_registry as registry
 from stoker import StokerError
 from stoker_registry.moves import move_alias
-from stoker_registry.stores import open_store
+from stoker_registry.store.opening import open_store
 
 
 @pytest.fixture(autouse=True)
@@ -101,15 +103,18 @@ def test_a_gate_passed_against_one_holder_does_not_unseat_another():
     assert story() == [("promote", 0, 2)]
 
 
-@pytest.mark.parametrize(
-    ("step", "happened"), [("set_registered_model_alias", False), ("delete_registered_model_tag", True)]
-)
-def test_a_move_cut_short_on_a_server_leaves_a_true_history(mlflow, monkeypatch, step, happened):
-    monkeypatch.setattr("stoker_registry.stores.has_known_tables", lambda _: False)
+@pytest.mark.parametrize("calls", [0, 1, 2, 3])
+def test_a_move_cut_short_after_any_call_leaves_a_true_history(mlflow, monkeypatch, calls):
+    def cut(method):
+        return lambda *arguments: method(*arguments) if next(made) < calls else sys.exit()
+
     registry.promote("kiln/1")
-    with monkeypatch.context() as broken, pytest.raises(StokerError):
-        broken.setattr(mlflow.MlflowClient, step, lambda *_: 1 / 0)
+    made = count()
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        for name in ("set_registered_model_tag", "set_registered_model_alias", "delete_registered_model_tag"):
+            patch.setattr(mlflow.MlflowClient, name, cut(getattr(mlflow.MlflowClient, name)))
         registry.promote("kiln/2")
+    moved = [("promote", 1, 2)] if calls > 1 else []
+    assert story() == [("promote", 0, 1), *moved]
     registry.promote("kiln/3")
-    rest = [("promote", 1, 2), ("promote", 2, 3)] if happened else [("promote", 1, 3)]
-    assert story() == [("promote", 0, 1), *rest]
+    assert story() == [("promote", 0, 1), *moved, ("promote", 1 + len(moved), 3)]

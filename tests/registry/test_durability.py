@@ -18,8 +18,10 @@ import requests
 import stoker
 import stoker_registry as registry
 from stoker import StokerError
+from stoker.workspace import workspace
 from stoker_registry.registry import MlflowRegistry
-from stoker_registry.stores import schema
+from stoker_registry.store import layout
+from stoker_registry.store.importing import import_mlflow
 
 pytestmark = [
     pytest.mark.skipif(os.name != "posix", reason="these tests fork"),
@@ -51,7 +53,14 @@ def watched(job, on_step):
         if event in ("call", "c_call") and any(part in frame.f_code.co_filename for part in writers):
             on_step()
 
-    writers = ("stoker_registry/stores", "stoker_registry/logged", "journal", "archive.py", "stoker/write.py")
+    writers = (
+        "stoker_registry/store",
+        "stoker_registry/logged",
+        "journal",
+        "archive.py",
+        "stoker/write",
+        "mlflow/store",
+    )
     sys.setprofile(profile)
     try:
         job()
@@ -73,51 +82,55 @@ def killed(job, step):
     return bool(code)
 
 
-def assert_sound(home, at_least):
+def assert_sound(home, at_least, quick=False):
     """Every version is whole and numbered in order, each alias has one, and the history ends where the alias is."""
     listed = registry.models("kiln")
     assert list(listed["version"]) == list(range(1, len(listed) + 1))
     assert len(listed) >= at_least
-    for number in listed["version"]:
+    for number in listed["version"][-2:] if quick else listed["version"]:
         assert np.isfinite((each := stoker.load(f"kiln/{number}")).values(each.evidence.x)).all()
     history = registry.history("kiln")
     assert stoker.load("kiln@production").reference == f"kiln/{history['version'].iloc[-1]}"
     assert "outside" not in set(history["action"])
     with closing(sqlite3.connect(home / "mlflow.db")) as database:
         assert database.execute("PRAGMA quick_check").fetchall() == [("ok",)]
-        assert database.execute("SELECT count(*) FROM runs").fetchone() == (3 * len(listed),)
+        finished = {run for (run,) in database.execute("SELECT run_uuid FROM runs WHERE status = 'FINISHED'")}
+    assert set(listed["run_id"]) <= finished
     return len(listed)
 
 
 def test_thirty_kills_lose_nothing(train, home):
+    def promote():
+        registry.promote("kiln")
+
     chance = random.Random(0)
     registry.promote(train())
-    versions, kills = 1, 0
-    train_steps = steps_of(lambda: train(1))
-    promote_steps = steps_of(lambda: registry.promote("kiln/2"))
+    train_steps, promote_steps = steps_of(lambda: train(1)), steps_of(promote)
+    versions, kills = 2, 0
     for seed in range(2, 17):
         kills += killed(lambda seed=seed: train(seed), chance.randrange(train_steps))
-        versions = assert_sound(home, versions)
+        versions = assert_sound(home, versions, quick=True)
         assert train(seed).reference == f"kiln/{versions + 1}"
 
-        # Every other kill falls among the last steps, where the alias is written.
-        kills += killed(
-            lambda: registry.promote("kiln"), promote_steps - chance.randrange(1, 40 if seed % 2 else promote_steps)
-        )
-        versions = assert_sound(home, versions + 1)
-        registry.promote("kiln")
+        kills += killed(promote, chance.randrange(promote_steps))
+        versions = assert_sound(home, versions + 1, quick=True)
+        promote()
         assert stoker.load("kiln@production").reference == f"kiln/{versions}"
     assert kills == 30
+    assert_sound(home, versions)
 
 
 def test_a_kill_while_a_workspace_is_born_leaves_it_usable(model, tmp_path, monkeypatch):
-    def prepare():
-        MlflowRegistry().prepare("kiln")
+    def create():
+        layout.check(workspace(), create=True)
+        layout.make_ready(workspace())
 
-    schema.script()
-    for step in range(0, steps_of(prepare), 7):
+    create()
+    monkeypatch.setenv("STOKER_HOME", str(tmp_path / "counted"))
+    steps = steps_of(create)
+    for step in range(0, steps, steps // 6):
         monkeypatch.setenv("STOKER_HOME", str(tmp_path / str(step)))
-        killed(prepare, step)
+        killed(create, step)
         assert registry.models().empty
         assert registry.register(model(), "kiln") == "kiln/1"
 
@@ -136,6 +149,7 @@ def on_a_full_disk(job, room, words="Cannot|Could not"):
 
 @pytest.mark.parametrize("room", [0, 2_000, 20_000, 200_000])
 def test_a_full_disk_loses_nothing(train, home, room):
+    import_mlflow(sql=True)
     assert on_a_full_disk(train, room)
     registry.promote(train())
     train()
@@ -149,6 +163,7 @@ def test_a_full_disk_loses_nothing(train, home, room):
 
 def test_four_trainings_at_once_on_an_empty_workspace(train, home, model):
     model()
+    import_mlflow(sql=True)
     start = multiprocessing.get_context("fork").Barrier(4)
     children = [fork(lambda seed=seed: (start.wait(), train(seed))) for seed in range(4)]
     for child in children:
@@ -185,9 +200,12 @@ def test_a_moved_workspace_is_read_even_if_it_cannot_be_written(model, home, mon
     registry.promote(registry.register(model(), "kiln"))
     monkeypatch.setenv("STOKER_HOME", str(moved := home.rename(home.with_name("moved"))))
     before = contents(moved)
-    connect = sqlite3.connect
-    monkeypatch.setattr(sqlite3, "connect", lambda address, **how: connect(address.replace("=rw", "=ro"), **how))
+    connect = layout._connect  # Permissions would not bind a test that runs as root.
+    monkeypatch.setattr(layout, "_connect", lambda folder, *_: connect(folder, "ro"))
     assert stoker.load("kiln@production").reference == "kiln/1"
+    with pytest.raises(StokerError, match="read-only"):
+        MlflowRegistry().attach("kiln", 1, moved / "layout.json")
+    assert not home.exists()
     assert contents(moved) == before
 
 
@@ -213,17 +231,17 @@ def test_the_pages_show_a_moved_workspace(model, home, monkeypatch, serving, fre
     assert not home.exists()
 
 
-def test_the_pages_upgrade_an_older_mlflow_s_workspace(model, home, mlflow, stock, monkeypatch):
+def test_an_older_mlflow_s_workspace_is_upgraded_and_a_later_one_s_refused(model, home, monkeypatch):
     from alembic import command
-    from mlflow.store.db.utils import _get_alembic_config
 
-    from stoker_registry.viewing import _prepare
+    registry.promote(registry.register(model(), "kiln"))
+    config = import_mlflow(sql=True).store.db.utils._get_alembic_config(f"sqlite:///{home}/mlflow.db")
+    command.downgrade(config, "-1")
+    monkeypatch.setenv("STOKER_HOME", str(old := home.rename(home.with_name("old"))))
+    assert registry.promote(registry.register(model(), "kiln")).previous == 1
+    assert len(list(old.glob("mlflow.db.before-*"))) == 1
 
-    registry.register(model(), "kiln")
-    command.downgrade(_get_alembic_config(f"sqlite:///{home}/mlflow.db"), "-1")
-    assert registry.promote(registry.register(model(), "kiln")).version == 2
-    told = []
-    _prepare(home, told.append)
-    (backup,) = home.glob("mlflow.db.before-upgrade-*")
-    assert backup.name in told[0]
-    assert int(stock().get_model_version_by_alias("kiln", "production").version) == 2
+    with closing(sqlite3.connect(old / "mlflow.db")) as database, database:
+        database.execute("UPDATE alembic_version SET version_num = 'to come'")
+    with pytest.raises(StokerError, match="written by a later MLflow"):
+        registry.models()

@@ -39,6 +39,8 @@ def test_integers_blanks_and_any_column_order_predict(model, mlflow, stock):
     for frame in (floats, loose, loose.infer_objects()):
         assert_same(loaded.predict(frame), expected)
     assert loaded.predict({"heat": 600, "air": 0.5, "steam": 1})["gas"][0] == pytest.approx(expected["gas"][7])
+    celsius = pd.DataFrame({"Heat (°C)": floats["heat [K]"] - 273.15, "AIR": floats["air"], "steam": floats["steam"]})
+    np.testing.assert_allclose(loaded.predict(celsius)["gas"], expected["gas"])
     assert loaded.metadata.get_output_schema().input_names() == list(expected)
 
 

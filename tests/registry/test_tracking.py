@@ -1,10 +1,8 @@
 """What stock MLflow sees in a workspace, with MLflow itself as the oracle for the rows written in SQL."""
 
-import re
-import sqlite3
+import json
 import subprocess
 import sys
-from contextlib import closing
 from dataclasses import replace
 
 import pandas as pd
@@ -16,7 +14,7 @@ import stoker
 import stoker_registry as registry
 from stoker_registry.registry import MlflowRegistry
 from stoker_registry.runs import safe_key
-from stoker_registry.stores import schema
+from stoker_registry.store.importing import import_mlflow
 
 
 def runs_of(client, name):
@@ -52,52 +50,17 @@ def test_a_training_is_a_run_with_a_child_for_each_family_and_target(runs, stock
     assert "report.html" in [file.path for file in client.list_artifacts(version.run_id)]
 
 
-def tables_of(folder):
-    """Every row of the database, with identifiers, times and paths made alike."""
-    with closing(sqlite3.connect(folder / "mlflow.db")) as database:
-        names = dict(database.execute("SELECT run_uuid, name FROM runs"))
-        tables = {}
-        for (table,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
-            rows = map(repr, database.execute(f"SELECT * FROM {table}"))
-            rows = [re.sub(rf"{re.escape(folder.as_uri())}/artifacts(/\d)?", "", row) for row in rows]
-            rows = [re.sub(r"\b[0-9a-f]{32}\b", lambda found: names[found[0]], row) for row in rows]
-            tables[table] = sorted(re.sub(r"\b\d{13}\b|\d\d:\d\d:\d\d|(?<=\d{6}\.)\w{4}'", "", row) for row in rows)
-    return tables
-
-
-def test_the_sql_route_writes_what_mlflow_s_client_writes(model, mlflow, monkeypatch, tmp_path):
-    """With more trials, and more parameters, than one of MLflow's batches holds."""
+def test_more_trials_and_parameters_than_a_batch_holds_are_logged(model, stock):
     trial = model().record["trials"][0]
-    trials = [trial | {"number": number, "value": 1 / (1 + number)} for number in range(1100)]
+    trials = [trial | {"number": number, "value": 1 / (1 + number), "rmse": {}} for number in range(1100)]
     options = {f"option {number}": number for number in range(120)}
-    long = replace(model(), record={**model().record, "trials": trials, "options": options})
-    for route in ("sql", "client"):
-        monkeypatch.setenv("STOKER_HOME", str(tmp_path / route))
-        if route == "client":
-            monkeypatch.setattr("stoker_registry.stores.has_known_tables", lambda _: False)
-        for each in (long, model()):
-            registry.promote(registry.register(each, "kiln"), reason="why")
-        assert list(registry.models("kiln")["aliases"]) == [[], ["production"]]
-    ours, theirs = tables_of(tmp_path / "sql"), tables_of(tmp_path / "client")
-    assert sum("trial/loss" in row for row in ours["metrics"]) > 1100
-    for table in theirs:
-        assert ours[table] == theirs[table], table
-
-
-def test_a_later_mlflow_s_tables_are_left_to_its_client(model, home, mlflow, monkeypatch):
-    registry.register(model(), "kiln")
-    with closing(sqlite3.connect(home / "mlflow.db")) as database:
-        database.execute("ALTER TABLE model_versions ADD COLUMN novelty TEXT")
-    monkeypatch.delattr("stoker_registry.stores.SqliteStore")
-    assert registry.promote(registry.register(model(), "kiln")).version == 2
-    assert stoker.load("kiln/1").reference == "kiln/1"
-
-
-def test_a_new_workspace_has_the_tables_that_mlflow_s_migrations_make(mlflow):
-    def lines(script):
-        return sorted(line.strip(" \t,") for line in script.splitlines() if not line.startswith("-- Generated"))
-
-    assert lines(schema.script()) == lines(schema.migrated())
+    registry.register(replace(model(), record={**model().record, "trials": trials, "options": options}), "kiln")
+    client = stock()
+    parent, children = runs_of(client, "kiln")
+    assert set(options) < set(parent.data.params)
+    losses = client.get_metric_history(children["linear: gas"].info.run_id, "trial/loss")
+    assert sorted((each.step, each.value) for each in losses) == [(t["number"], t["value"]) for t in trials]
+    assert json.loads(children["linear: gas"].data.tags["trial/1099"])["state"] == "complete"
 
 
 def test_any_header_can_be_a_target(fit, runs, stock):
@@ -112,8 +75,6 @@ def test_any_header_can_be_a_target(fit, runs, stock):
 
 @given(st.lists(st.text(min_size=1, max_size=300), min_size=2, max_size=2, unique=True))
 def test_keys_are_valid_for_mlflow_and_distinct(texts):
-    from stoker_registry.stores.client import import_mlflow
-
     validate = import_mlflow().utils.validation._validate_metric
     for text in texts:
         validate(f"{safe_key(text)}/rows/rmse", 1.0, 0, 0)
@@ -125,7 +86,7 @@ def test_mlflow_s_telemetry_is_off(tmp_path):
     script = """
 import socket
 socket.socket.connect = socket.getaddrinfo = lambda *_, **__: print("a connection was tried")
-from stoker_registry.stores.client import import_mlflow
+from stoker_registry.store.importing import import_mlflow
 telemetry = import_mlflow().telemetry
 print(telemetry.utils._IS_IN_CI_ENV_OR_TESTING, telemetry.get_telemetry_client())
 """

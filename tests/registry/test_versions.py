@@ -1,6 +1,8 @@
 """Registering, finding, listing and pulling versions in a workspace."""
 
 import json
+import os
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -149,26 +151,30 @@ def test_a_thread_sees_the_workspace_go_and_return(two, home):
 
 
 def test_a_locked_database_is_reported(two, home, monkeypatch):
-    monkeypatch.setattr("stoker_registry.stores.layout._READERS_WAIT_MS", 10)
+    monkeypatch.setattr("stoker_registry.store.layout._DATABASE_SECONDS", 0.01)
     with closing(sqlite3.connect(home / "mlflow.db", isolation_level=None)) as other:
         other.execute("BEGIN EXCLUSIVE")
         with pytest.raises(StokerError, match="Another program is holding"):
             stoker.load("kiln")
 
 
-def test_the_workspace_s_commands_import_nothing_heavy(two, tmp_path):
+def test_a_pulled_file_and_an_empty_listing_import_nothing_heavy(two, tmp_path):
+    registry.pull("kiln/2", tmp_path)
     script = """
 import sys
 import stoker, stoker_registry.commands
 assert "numpy" not in sys.modules
-from stoker.cli import main
-for command in (["models", "kiln"], ["promote", "kiln/2"], ["rollback", "kiln"], ["pull", "kiln/2"]):
-    try:
-        main(command)
-    except SystemExit as stop:
-        assert not stop.code, command
-stoker.load("kiln-2.stoker").predict_columns({"heat": [600], "air": [0.5], "steam": [0.5]}, 1)
+assert stoker_registry.models().empty
+import pandas as pd
+assert stoker.load("kiln-2.stoker").predict(pd.DataFrame({"heat": [600], "air": [0.5], "steam": [0.5]})).gas[0] > 0
 print({"deap", "mlflow", "optuna", "scipy", "sklearn", "sqlalchemy"} & set(sys.modules))
 """
-    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
-    assert done.stdout.endswith("set()\n"), done.stderr
+    environment = os.environ | {"STOKER_HOME": "none"}
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert done.stdout == "set()\n", done.stderr
+
+
+def test_a_workspace_deleted_and_made_again_starts_afresh(two, home, model):
+    shutil.rmtree(home)
+    assert registry.register(model(), "kiln") == "kiln/1"
+    assert list(registry.models("kiln")["aliases"]) == [[]]

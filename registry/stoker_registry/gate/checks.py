@@ -13,7 +13,8 @@ from stoker_registry.examples import EXAMPLES_FILE, differences
 from stoker_registry.gate import contract
 from stoker_registry.gate.contests import Contest
 from stoker_registry.registry import load_version
-from stoker_registry.stores.base import Store, Version
+from stoker_registry.store.client import Store
+from stoker_registry.store.records import Version
 
 CANDIDATE, HOLDER = 0, 1
 """Their positions in a contest."""
@@ -59,7 +60,9 @@ def check_contract(candidate: Model, holder: Model) -> Check:
     if breaches := list(contract.breaches(candidate, holder)):
         return Check("columns", False, f"against {holder.reference}, {'; '.join(breaches)}")
     kept = f"it keeps the columns, units and bases of {holder.reference}"
-    return Check("columns", True, "; ".join([kept, *contract.remarks(candidate, holder)]))
+    read = {column.name for column in candidate.inputs}
+    ignored = ", ".join(column.name for column in holder.inputs if column.name not in read)
+    return Check("columns", True, f"{kept}, but ignores {ignored}" if ignored else kept)
 
 
 def fair(contests: Sequence[Contest]) -> list[Contest]:
@@ -80,8 +83,7 @@ def check_accuracy(contests: Sequence[Contest], holder: Model) -> Check:
     ranked = sorted(contests, key=_ratio, reverse=True)
     worse: dict[str, Contest] = {}
     for each in ranked:
-        margin = _WORSE if each.even else _WORSE_IF_UNEVEN
-        if _ratio(each) > _FAR_WORSE or (_ratio(each) > margin and _z_score(each) > threshold):
+        if _ratio(each) > _FAR_WORSE or (_ratio(each) > _margin(each) and _z_score(each) > threshold):
             worse.setdefault(each.target, each)
     if worse:
         figures = "; ".join(map(_figures, worse.values()))
@@ -104,6 +106,12 @@ def _ratio(contest: Contest) -> float:
     """Errors too small to matter count as equal."""
     floor = 1e-6 * float(np.std(contest.truth[HOLDER])) or 1e-12
     return max(_rmse(contest, CANDIDATE), floor) / max(_rmse(contest, HOLDER), floor)
+
+
+def _margin(contest: Contest) -> float:
+    """At least two standard errors of an RMSE, since on few rows other folds alone move it by as much."""
+    noise = (2 / len(np.unique(contest.clusters))) ** 0.5
+    return max(_WORSE if contest.even else _WORSE_IF_UNEVEN, 1 + noise)
 
 
 def _z_score(contest: Contest) -> float:

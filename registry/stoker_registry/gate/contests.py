@@ -1,7 +1,7 @@
 """Several models' predictions for the same rows, none of which comes from a fit that saw the row."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -33,13 +33,25 @@ class Contest:
     """False where the models had different training rows, so that the one which was held out may be at a loss."""
 
 
-def contests_on_file(
-    models: Sequence[Model], data: "pd.DataFrame | str | os.PathLike[str]", sheet: str | None
-) -> list[Contest]:
+@dataclass(frozen=True)
+class Measurements:
+    """A user's rows with measured targets, which may stand in a second file, `reference`."""
+
+    data: "pd.DataFrame | str | os.PathLike[str]"
+    sheet: str | None
+    reference: str | os.PathLike[str] | None
+    tell: Callable[[str], None]
+
+
+def contests_on_file(models: Sequence[Model], given: Measurements) -> list[Contest]:
     from stoker.match.prediction import read_for_model
 
-    label = Path(data).name if isinstance(data, str | os.PathLike) else "the DataFrame"
-    readings = [read_for_model(model, data, sheet) for model in models]
+    label = Path(given.data).name if isinstance(given.data, str | os.PathLike) else "the DataFrame"
+    readings = [read_for_model(model, given.data, given.sheet, given.reference) for model in models]
+    for remark in dict.fromkeys(remark for each in readings for remark in each.remarks):
+        given.tell(remark)
+    if blank := int(np.any([each.notes.blank for each in readings], axis=0).sum()):
+        given.tell(f"Rows of {label} that cannot be predicted are left out: {blank}. `stoker predict` says why.")
     rows = [Rows(each.x, each.y, each.notes, each.known, np.ones(each.x.shape[1], dtype=bool)) for each in readings]
     measured = np.hstack([each.y for each in rows])
     if np.isnan(measured).all():

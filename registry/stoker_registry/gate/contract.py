@@ -6,6 +6,7 @@ import numpy as np
 
 from stoker.model import Model
 from stoker.runtime import Column, StokerError
+from stoker.runtime.locating import locate
 from stoker.runtime.spectra import Spectrum
 
 _WIDER = 1.25
@@ -24,15 +25,6 @@ def breaches(candidate: Model, holder: Model) -> Iterator[str]:
     else:
         changes = [*_changed_meanings(list(holder.inputs), list(candidate.inputs)), *_new_needs(candidate, holder)]
         yield from changes or _lost_headers(candidate, holder)
-
-
-def remarks(candidate: Model, holder: Model) -> Iterator[str]:
-    """Changes that break no caller of Stoker, but that whoever promotes should know of."""
-    kept = {column.name for column in candidate.inputs}
-    if dropped := [column.name for column in holder.inputs if column.name not in kept]:
-        yield f"it ignores {', '.join(dropped)}"
-    for old, new in _respelt(candidate, holder):
-        yield f"callers through MLflow must write {new.name} or {new.header!r} for {old.header!r}"
 
 
 def _changed_meanings(before: list[Column], after: list[Column]) -> Iterator[str]:
@@ -62,30 +54,13 @@ def _costs_little(model: Model, pattern: int) -> bool:
     return all(head.known.gap_widths[pattern] <= _WIDER * head.known.width for head in model.heads)
 
 
-def _respelt(candidate: Model, holder: Model) -> list[tuple[Column, Column]]:
-    now = {column.name: column for column in candidate.inputs}
-    pairs = [(old, now[old.name]) for old in holder.inputs if old.name in now]
-    return [(old, new) for old, new in pairs if old.header not in (new.header, new.name)]
-
-
 def _lost_headers(candidate: Model, holder: Model) -> Iterator[str]:
-    """Have the candidate read a row under the holder's headers, as it would a caller's file."""
-    if not (respelt := _respelt(candidate, holder)):
-        return
-    import pandas as pd
-
-    from stoker.match.prediction import read_for_model
-
-    row = {c.header: [c.categories[0] if c.categories else float(np.mean(c.span))] for c in holder.inputs}
-    try:
-        read = dict(
-            zip((c.name for c in candidate.inputs), read_for_model(candidate, pd.DataFrame(row)).x[0], strict=True)
-        )
-        lost = [old for old, _ in respelt if np.isnan(read[old.name])]
-    except StokerError:
-        lost = [old for old, _ in respelt]
-    if lost:
-        yield f"it cannot read files with the headers {', '.join(repr(column.header) for column in lost)}"
+    """Whether the candidate still finds its inputs in a file with the holder's headers."""
+    headers = {column.name: column.header for column in holder.inputs}
+    places = locate([*candidate.inputs, *candidate.targets], list(headers.values()))
+    found = {column.name: place and place.header for column, place in zip(candidate.inputs, places, strict=False)}
+    if lost := [header for name, header in headers.items() if found.get(name, header) != header]:
+        yield f"it cannot read files with the headers {', '.join(map(repr, lost))}"
 
 
 def _spectral_breaches(candidate: Spectrum, holder: Spectrum) -> Iterator[str]:

@@ -1,0 +1,114 @@
+"""Finding the store, connecting to it, and saying why that failed."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from urllib.parse import unquote
+
+from stoker.runtime import StokerError
+from stoker.workspace import workspace
+from stoker_registry.store import layout
+from stoker_registry.store.addresses import check_address, is_server, without_secrets
+from stoker_registry.store.client import Store
+from stoker_registry.store.importing import hushed, import_mlflow
+
+_PROBE_SECONDS = 3
+_warming: list[threading.Thread] = []
+
+
+def location() -> Path | str:
+    """A workspace's folder, or a tracking address, which may hold a password."""
+    address = os.environ.get("MLFLOW_TRACKING_URI", "").strip()
+    if not address:
+        return workspace()
+    if address.startswith("sqlite:///"):  # `mlflow.set_tracking_uri` sets the variable, often to a workspace's file.
+        file = Path(unquote(address.removeprefix("sqlite:///"))).absolute()
+        if file.name == layout.DATABASE and (file.parent == workspace() or file.with_name(layout.STAMP).exists()):
+            return file.parent
+    return address
+
+
+@contextmanager
+def open_store(*, create: bool = False) -> Iterator[Store]:
+    """The store, for one job. Its failures leave the block as `StokerError`s."""
+    where = location()
+    with hushed(), _open_workspace(where, create) if isinstance(where, Path) else _open_address(where) as store:
+        yield store
+
+
+def warm_up(folder: Path) -> None:
+    """Refuse an unusable workspace now, and import MLflow and make its tables while the caller goes on."""
+
+    def work() -> None:
+        with suppress(Exception):  # The job that needs the store meets the same fault, and reports it.
+            layout.make_ready(folder)
+
+    layout.check(folder, create=True)
+    thread = threading.Thread(target=work, name="stoker-warm-up")
+    _warming.append(thread)
+    thread.start()
+
+
+@contextmanager
+def _open_workspace(folder: Path, create: bool) -> Iterator[Store]:
+    for thread in _warming[:]:
+        thread.join()
+        with suppress(ValueError):
+            _warming.remove(thread)
+    place = f"the workspace {folder}"
+    if not (layout.check(folder, create=create) or create):
+        yield Store(None, place)
+        return
+    root = layout.make_ready(folder)
+    mlflow, address = import_mlflow(sql=True), layout.sqlite_address(folder)
+    try:
+        with layout.explaining(folder):
+            client = mlflow.MlflowClient(address, address)
+            try:
+                yield Store(client, place, folder, root)
+            finally:
+                # MLflow keeps connections for good, which would outlive a move or a fork, and on Windows forbid a move.
+                client._tracking_client.store.engine.dispose()
+                client._get_registry_client().store.engine.dispose()
+    except mlflow.MlflowException as error:
+        raise StokerError(f"MLflow failed in {place}: {_reason(str(error))}.") from error
+
+
+@contextmanager
+def _open_address(address: str) -> Iterator[Store]:
+    check_address(address)
+    place = f"the MLflow server {without_secrets(address, address)}"
+    if is_server(address):
+        _probe(address, place)
+    try:
+        yield Store(import_mlflow().MlflowClient(address, address), place)
+    except StokerError:
+        raise
+    except Exception as error:  # Each kind of store has errors of its own, and any of them may quote the address.
+        remedy = (
+            "Check MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD."
+            if getattr(error, "error_code", "") in ("UNAUTHENTICATED", "PERMISSION_DENIED")
+            else "Check MLFLOW_TRACKING_URI and the server's log."
+        )
+        reason = _reason(without_secrets(str(error), address))
+        raise StokerError(f"MLflow failed in {place}: {reason}. {remedy}") from None
+
+
+def _probe(address: str, place: str) -> None:
+    """Notice a dead or silent server at once, where MLflow would wait and retry."""
+    import requests
+
+    try:
+        with suppress(requests.exceptions.SSLError):  # It answered, and certificates are MLflow's to judge.
+            if requests.get(f"{address.rstrip('/')}/health", timeout=_PROBE_SECONDS).status_code >= 500:
+                raise requests.RequestException
+    except requests.RequestException:
+        raise StokerError(
+            f"Cannot reach {place}. Start it, or unset MLFLOW_TRACKING_URI to use the workspace."
+        ) from None
+
+
+def _reason(text: str) -> str:
+    return " ".join(text.split())[:400].rstrip(".")

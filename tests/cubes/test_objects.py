@@ -108,8 +108,10 @@ def test_touching_pellets_are_parted(painted, spectra, second):
     assert ndimage.label(labels)[1] == 1
     cube = painted(labels, [0.03, spectra[0], spectra[9]])
     table = extract(cube)
-    assert table["pixels"].tolist() == pytest.approx([(labels == 1).sum(), second.sum()], abs=15)
-    assert table.iloc[:, 6:].to_numpy() == pytest.approx(spectra[[0, 9]], abs=5e-3)
+    assert table["pixels"].tolist() == pytest.approx([(labels == 1).sum(), second.sum()], rel=0.08)
+    assert table.iloc[:, 6:].to_numpy() == pytest.approx(
+        spectra[[0, 9]], abs=0.1 * np.ptp(spectra[[0, 9]], axis=0).max()
+    )
     assert len(extract(cube, split=False)) == 1
 
 

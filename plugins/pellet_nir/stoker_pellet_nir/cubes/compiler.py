@@ -17,9 +17,9 @@ from stoker.runtime.parts import Array
 from stoker.runtime.pretreatments import LEAST_SPREAD, Absorbance, Filter, NormalVariate, ScatterCorrection
 from stoker.runtime.steps import Project, Scale, Select, Step
 
-_BAND_BLOCK = 32
-# A kernel's weights can be large and cancel. Past this size against its outputs, float32 loses a digit to that.
-_TAME_WEIGHTS = 30.0
+_BAND_BLOCK = 16
+# A kernel's weights can be large and cancel. Up to this size against a target's spread, float32 keeps five digits.
+_TAME_WEIGHTS = 200.0
 
 Node = int
 Results = list[Array]
@@ -56,7 +56,6 @@ class Program:
         self._operations: list[Callable[[Results], Array]] = []
         self._known: dict[Hashable, Node] = {}
         self._products: dict[Node, list[Array]] = defaultdict(list)
-        self._double: set[Node] = set()
 
     def run(self, pixels: Array) -> Results:
         results = [pixels]
@@ -69,23 +68,21 @@ class Program:
             value = self._step(value, step)
         return value
 
-    def form(self, value: Value, form: Form) -> list[Value]:
-        """The terms whose sum is a compilable form's outputs."""
+    def form(self, value: Value, form: Form, spreads: Array) -> list[Value]:
+        """The terms whose sum is a compilable form's outputs, whose standard deviations are about `spreads`."""
         if isinstance(form, Chain):
-            return self.form(self.steps(value, form.steps), form.form)
+            return self.form(self.steps(value, form.steps), form.form, spreads)
         if isinstance(form, Sum):
-            parts = zip(form.forms, form.weights, strict=True)
-            return [term.then(np.asarray(weight).__mul__) for part, weight in parts for term in self.form(value, part)]
+            parts = zip(form.forms, map(np.asarray, form.weights), strict=True)
+            return [term.then(weight.__mul__) for part, weight in parts for term in self.form(value, part, spreads)]
         if isinstance(form, Kernel):
-            return [Value(self._kernel(self._computed(value), form), np.atleast_1d(form.intercept), form.weights)]
+            return [self._kernel(value, form, spreads)]
         return [value.then(form.predict)]
 
     def exact(self, function: Callable[[Array], Array], outputs: int) -> Value:
         """Any function of (pixels, bands), in float64: a tree's branch could turn on a rounding error."""
         rows = self._node("rows", lambda r: r[0].T.astype(float, order="C"))
-        node = self._node(function, lambda r: function(r[rows]).T)
-        self._double.add(node)
-        return Value(node, np.zeros(outputs))
+        return Value(self._node(function, lambda r: function(r[rows]).T), np.zeros(outputs))
 
     def total(self, terms: Sequence[Value]) -> Node:
         """The sum of terms of one length, in float64."""
@@ -147,12 +144,12 @@ class Program:
         return self._node(("+", scaled, offset.tobytes()), lambda r: r[scaled] + offset)
 
     def _product(self, base: Node, matrix: Array) -> Node:
-        matrix = matrix.T.astype(float if base in self._double else np.float32, order="C")
+        matrix = matrix.T.astype(np.float32, order="C")
         key = ("@", base, matrix.shape, matrix.tobytes())
         if key in self._known:
             return self._known[key]
         blocks = _banded_blocks(matrix)
-        if blocks:
+        if len(blocks) > 1 and 2 * sum(block.size for _, _, block in blocks) < matrix.size:
             return self._node(key, lambda r: _banded_product(blocks, r[base], len(matrix)))
         # Later requests add their rows to this product, so it is put together on first use.
         requests = self._products[base]
@@ -162,28 +159,37 @@ class Program:
         requests.append(matrix)
         return self._node(key, lambda r: r[shared][first : first + len(matrix)])
 
-    def _kernel(self, source: Node, kernel: Kernel) -> Node:
-        """The similarities to the support rows. One product gives all the squared distances, negated."""
-        support, shape = kernel.support, kernel.shape
-        spread = kernel.predict(support[:: len(support) // 64 + 1]).std(axis=0)
-        tame = (np.linalg.norm(kernel.weights, axis=0) <= _TAME_WEIGHTS * spread).all()
+    def _kernel(self, value: Value, kernel: Kernel, spreads: Array) -> Value:
+        """One operation from a base to the outputs, so that the wide arrays between never leave the cache."""
+        support, size = kernel.support, len(value.offset)
         norms = np.einsum("ij,ij->i", support, support)
-        matrix = np.column_stack([2 * support, -norms, -np.ones(len(support))]).astype(np.float32 if tame else float)
+        wildness = (np.linalg.norm(kernel.weights, axis=0) / spreads).max() / _TAME_WEIGHTS
+        # A wide kernel's similarities are all near 1, and keep more digits as their differences from 1.
+        relative = kernel.shape == "rbf" and wildness > 1 >= wildness * 8 * norms.mean()
+        dtype = np.float32 if relative or wildness <= 1 else np.float64
+        blocks = _banded_blocks((np.eye(size) if value.matrix is None else value.matrix.T).astype(np.float32))
+        offset, weights = value.offset.astype(np.float32)[:, None], kernel.weights.T.astype(dtype)
+        # With a row of ones and one of squares under the points, one product gives the squared distances, negated.
+        matrix = np.column_stack([2 * support, -norms, -np.ones(len(support))]).astype(dtype)
+        base = self._node(("by band", value.base), lambda r: np.ascontiguousarray(r[value.base]))
+        scale, shape, widest = value.scale, kernel.shape, norms.max()
 
-        def similarities(results: Results) -> Array:
-            points = np.ones((matrix.shape[1], results[source].shape[1]), dtype=matrix.dtype)
-            points[:-2] = results[source]
-            points[-1] = _squares(points[:-2])
+        def outputs(results: Results) -> Array:
+            points = _banded_product(blocks, results[base], size + 2)
+            if scale is not None:
+                points[:size] *= results[scale]
+            points[:size] += offset
+            points[size:] = 1
+            points = points.astype(dtype, copy=False)
+            points[-1] = _squares(points[:size])
             near = matrix @ points
             if shape != "rbf":
-                return similarity(np.maximum(-near, 0), shape)
-            # Far from every support row, exp would give subnormal numbers, which are very slow.
-            return np.exp(np.maximum(near, -60.0, out=near), out=near)
+                return weights @ similarity(np.maximum(-near, 0), shape)
+            if points[-1].max() + widest > 30:
+                np.maximum(near, -60.0, out=near)  # Subnormal numbers are very slow.
+            return weights @ (np.expm1 if relative else np.exp)(near, out=near)
 
-        node = self._node(("kernel", source, shape, matrix.tobytes()), similarities)
-        if not tame:
-            self._double.add(node)
-        return node
+        return Value(self._node(outputs, outputs), kernel.intercept + relative * kernel.weights.sum(axis=0))
 
 
 def _squares(x: Array) -> Array:
@@ -192,14 +198,14 @@ def _squares(x: Array) -> Array:
 
 
 def _banded_blocks(matrix: Array) -> list[tuple[slice, slice, Array]]:
-    """A filter's or a resampling's matrix as small dense blocks; none if that would not halve the work."""
+    """A filter's or a resampling's matrix as small dense blocks, with their rows and columns."""
     blocks = []
     for first in range(0, len(matrix), _BAND_BLOCK):
-        rows = slice(first, first + _BAND_BLOCK)
+        rows = slice(first, min(first + _BAND_BLOCK, len(matrix)))
         read = np.flatnonzero(matrix[rows].any(axis=0))
         columns = slice(read[0], read[-1] + 1) if len(read) else slice(0, 1)
         blocks.append((rows, columns, matrix[rows, columns].copy()))
-    return blocks if len(blocks) > 1 and 2 * sum(block.size for _, _, block in blocks) < matrix.size else []
+    return blocks
 
 
 def _banded_product(blocks: list[tuple[slice, slice, Array]], x: Array, size: int) -> Array:

@@ -108,12 +108,13 @@ class PixelModel:
         slots = [(t, m) for t, head in enumerate(model.heads) for m in head.unseen.members]
         intake = [*self._intake, *model.transfer]
         source = program.steps(Value(0, np.zeros(self.bands.count)), intake)
+        spreads = dict(zip(self.names, np.nanstd(model.evidence.y, axis=0) + 1e-300, strict=True))
         terms = []
         for m in dict.fromkeys(m for _, m in slots):
             member = model.members[m]
             placing = np.array([[own == m and self.names[t] == name for t, own in slots] for name in member.targets])
             if compilable(member.form):
-                outputs = program.form(source, member.form)
+                outputs = program.form(source, member.form, np.array([spreads[name] for name in member.targets]))
             else:
                 outputs = [program.exact(partial(_predict, intake, member.form), len(member.targets))]
             terms += [term.then(Project(placing.astype(float)).apply) for term in outputs]

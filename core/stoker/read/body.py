@@ -5,11 +5,12 @@ import warnings
 from collections.abc import Callable, Sequence
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from stoker.match.dataset import Finding
 from stoker.read.cells import EMPTY, FIGURES, NUMBER, TEXT, tidy_name
-from stoker.read.columns import Scan
+from stoker.read.columns import Scan, matching
 from stoker.runtime.parts import Array
 
 _STATISTIC = (
@@ -31,6 +32,15 @@ _SUMMARIES: Sequence[Callable[..., Array]] = (
 _ROWS_WORTH_A_SUMMARY = 8
 
 
+def summary_labels(cells: pa.Array) -> Array:
+    """Which cells are a word such as "Mean"."""
+    if len(cells) > 5000 and (cells[0].as_py() or "")[-1:].isdigit():  # Ids and times are many, and end in a digit.
+        ends = pc.min_max(pc.binary_slice(cells.cast(pa.large_binary()), -1)).as_py()
+        if b"0" <= ends["min"] <= ends["max"] <= b"9":
+            return np.zeros(len(cells), dtype=bool)
+    return matching(cells, _SUMMARY_LABEL)
+
+
 class Body:
     """The rows under the header. `keep` marks the data among them."""
 
@@ -40,7 +50,7 @@ class Body:
         kinds = np.array([scan.kinds for scan in scans])
         self.kinds, self.blank = kinds, ~kinds.any(axis=0)
         self.keep = ~self.blank
-        self.numeric = np.array([scan.is_numeric for scan in scans]) & (kinds == NUMBER).any(axis=1)
+        self.numeric = np.array([scan.is_numeric and scan.counts[NUMBER] > 0 for scan in scans])
         if not self.numeric.any():
             return
         inside = kinds[self.numeric]
@@ -90,11 +100,9 @@ class Body:
         labelled = np.zeros(len(self.rows), dtype=bool)
         misplaced = labelled.copy()
         for j, scan in enumerate(self.scans):
-            if (scan.kinds == TEXT).any():
-                found = pc.match_substring_regex(scan.cells, _SUMMARY_LABEL).fill_null(False).to_numpy(False)
-                if found.sum() <= max(8, 0.7 * self.keep.sum()):
-                    labelled |= found
-                    misplaced |= found & self.numeric[j] & ~self.kinds[:j].any(axis=0)
+            if scan.counts[TEXT] and 0 < (found := summary_labels(scan.cells)).sum() <= max(8, 0.7 * self.keep.sum()):
+                labelled |= found
+                misplaced |= found & self.numeric[j] & ~self.kinds[:j].any(axis=0)
         labelled &= self.keep
         data = np.flatnonzero(self.keep & ~labelled & (self.values > self.usual / 2))
         summaries = misplaced & labelled

@@ -5,16 +5,10 @@ import re
 import unicodedata
 from typing import NamedTuple
 
+from stoker.runtime.cells import NUMBER_GAPS
+
 EMPTY, GAP, NUMBER, FIGURES, TEXT = range(5)
 """FIGURES are data that are not one number: `20-60`, `<0.1`, a date."""
-
-# Among labels only these spellings are gaps: "None" may be a catalyst, and "Na" is sodium.
-LABEL_GAPS = ("NA", "N/A", "n/a", "n.a.", "N.A.", "NaN", "nan", "NULL", "null", "#N/A", "<NA>", "-", "--", "–", "—")
-_GAPS = re.compile(
-    r"n[./]? ?[adr]\.?|n[./]m\.?|-?nan|null|none|missing|unknown|no data|k\.a\.|#n/a|#nv|<na>|[-–—−_./?]{1,3}"
-    r"|not (?:available|applicable|determined|measured|reported|given|analy[sz]ed)",
-    re.IGNORECASE,
-)
 
 _MEASURE = (
     r"[%‰℃℉]|[°º˚] ?[CFK]?|deg\.? ?[CFK]?|[Cc]elsius|[Kk]elvin|K|(?i:wt|vol|mol|mass)\.?|[kMG]?(?:J|Wh?|Pa)|k?cal"
@@ -28,6 +22,7 @@ _UNIT_CELL = re.compile(rf"[(\[].*[)\]]|{_QUALIFIER}|nm|cm-1|a\.?u\.?|AU|[-–�
 
 _FIGURES = re.compile(r"(?:[<>≤≥~≈=(+-]|ca?\.|approx\.?)* ?[.,]?\d(?:[\d .,:/±%*()+–~TZ-]|to|[AP]M)*[a-e]?")
 _NUMBER_AND_REST = re.compile(r"([-+]?(?:[.,]?\d(?:[\d.,]|[ '’](?=\d{3}(?!\d)))*))((?:[eE][-+]?\d+)?) ?(.*)", re.DOTALL)
+_POINT_ONLY = re.compile(r"-?\d+\.(?:\d\d?|\d{4,})")
 _SPELLINGS = {
     mark: re.compile(rf"[-+]?(?:\d*|[1-9]\d{{0,2}}(?:[{groups} '’]\d{{3}})+)(?:[{mark}]\d*)?")
     for mark, groups in (".,", ",.")
@@ -56,7 +51,7 @@ def tidy(text: str) -> str:
 
 
 def tidy_name(text: str) -> str:
-    return " ".join(tidy(text).translate(_HALF_WIDTH).split())
+    return " ".join((text if text.isascii() else tidy(text).translate(_HALF_WIDTH)).split())
 
 
 def is_unit(text: str) -> bool:
@@ -69,6 +64,8 @@ def read_cell(text: str | None) -> Cell:
         return Cell(EMPTY)
     if len(text) > _LONGEST_NUMBER:
         return Cell(TEXT)
+    if _POINT_ONLY.fullmatch(text):
+        return Cell(NUMBER, float(text))
     if found := _NUMBER_AND_REST.fullmatch(text.replace("–", "-", 1) if text[0] == "–" else text):
         digits, exponent, unit = found.groups()
         if not unit or _UNIT.fullmatch(unit):
@@ -77,7 +74,7 @@ def read_cell(text: str | None) -> Cell:
                 point, comma = (math.nan, comma) if "," in digits else (point, math.nan if "." in digits else comma)
             if math.isfinite(point) or math.isfinite(comma):
                 return Cell(NUMBER, point, comma, unit)
-    if _GAPS.fullmatch(text):
+    if NUMBER_GAPS.fullmatch(text) and text != "nm":
         return Cell(GAP)
     return Cell(FIGURES if _FIGURES.fullmatch(text) else TEXT)
 

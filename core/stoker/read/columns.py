@@ -4,14 +4,16 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from stoker.match.dataset import Finding
-from stoker.read.cells import EMPTY, FIGURES, GAP, LABEL_GAPS, NUMBER, TEXT, read_cell, tidy
+from stoker.read.cells import EMPTY, FIGURES, GAP, NUMBER, TEXT, read_cell, tidy
 from stoker.runtime import StokerError
+from stoker.runtime.cells import LABEL_GAPS
 from stoker.runtime.parts import Array
 
 _GAP_WORDS = pa.array(["", *LABEL_GAPS])
@@ -39,9 +41,13 @@ class Scan:
         comma = point if self.comma is self.point else self.comma[keep]
         return Scan(self.cells.filter(keep), self.kinds[keep], point, comma, units, self.mark, self.assumed)
 
-    @property
+    @cached_property
+    def counts(self) -> dict[int, int]:
+        return {kind: int(np.count_nonzero(self.kinds == kind)) for kind in (NUMBER, FIGURES, TEXT)}
+
+    @cached_property
     def is_numeric(self) -> bool:
-        numbers, others = np.count_nonzero(self.kinds == NUMBER), np.count_nonzero(self.kinds > NUMBER)
+        numbers, others = self.counts[NUMBER], self.counts[FIGURES] + self.counts[TEXT]
         if 0 < numbers < others:
             others -= pc.sum(pc.match_substring_regex(self.cells, r"^\s*[<>≤≥]")).as_py()
         return bool(numbers >= others)
@@ -57,13 +63,28 @@ class Numbers:
 
 
 def scan_column(cells: pa.Array, native: Array | None = None) -> Scan:
-    return _plain_numbers(cells, native) or _cell_by_cell(cells, native)
+    return _plain_numbers(cells, native) or _no_numbers(cells) or _cell_by_cell(cells, native)
+
+
+def _no_numbers(cells: pa.Array) -> Scan | None:
+    """The quick way, for nothing but words, or nothing but ISO dates."""
+    kind = read_cell(cells[0].as_py()).kind
+    if kind == TEXT:
+        ends = pc.min_max(cells).as_py()
+        if ends["min"] < "A" or ends["max"] >= "\u2000":  # Digits, signs and spaces sort outside these.
+            return None
+    elif kind != FIGURES or _cast(cells[:1], pa.timestamp("us")) is None or _cast(cells, pa.timestamp("us")) is None:
+        return None
+    kinds = cells.is_valid().to_numpy(zero_copy_only=False) * np.uint8(kind)
+    nothing = np.broadcast_to(np.nan, len(cells))
+    return Scan(cells, kinds, nothing, nothing[:])
 
 
 def _plain_numbers(cells: pa.Array, native: Array | None) -> Scan | None:
     """The quick way, for nothing but numbers with one decimal mark, and gaps."""
-    mark = assumed = ""
-    for text in cells[:8].to_pylist():
+    mark = assumed = text = ""
+    for cell in cells[:8]:
+        text = cell.as_py()
         if text and (found := _PLAIN.fullmatch(text)):
             assumed = found[1] or assumed
             if found[1] and not _TWO_READINGS.fullmatch(text):
@@ -93,9 +114,9 @@ def _plain_numbers(cells: pa.Array, native: Array | None) -> Scan | None:
     return Scan(cells, kinds, values, values, mark=mark, assumed="" if mark else assumed or ".")
 
 
-def _cast(cells: pa.Array) -> Array | None:
+def _cast(cells: pa.Array, to: pa.DataType | None = None) -> Array | None:
     try:
-        return cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
+        return cells.cast(to or pa.float64()).to_numpy(zero_copy_only=False)
     except pa.ArrowInvalid:
         return None
 
@@ -107,9 +128,9 @@ def _cell_by_cell(cells: pa.Array, native: Array | None) -> Scan:
     units = np.full(len(distinct), "", object)
     todo = np.arange(len(distinct))
     if len(distinct) > 500:  # Ids and dates all differ, and need no closer look.
-        dates = _matching(distinct, r"^\d{4}[-/.]\d\d?[-/.]\d\d?\b|^\d\d?[-/.]\d\d?[-/.]\d{4}")
+        dates = matching(distinct, r"^\d{4}[-/.]\d\d?[-/.]\d\d?\b|^\d\d?[-/.]\d\d?[-/.]\d{4}")
         kinds[dates] = FIGURES
-        todo = todo[~dates & ~_matching(distinct, r"^[A-Za-z].*\d")]
+        todo = todo[~dates & ~matching(distinct, r"^[A-Za-z].*\d")]
     if read := [read_cell(text) for text in distinct.take(todo).to_pylist()]:
         kinds[todo], values[0, todo], values[1, todo], units[todo] = zip(*read, strict=True)
     point, comma = values[:, index]
@@ -121,7 +142,11 @@ def _cell_by_cell(cells: pa.Array, native: Array | None) -> Scan:
     return Scan(cells, kinds[index], point, comma, units[index] if any(units[todo]) else None, mark)
 
 
-def _matching(cells: pa.Array, pattern: str) -> Array:
+def matching(cells: pa.Array, pattern: str) -> Array:
+    if len(cells) > 5000 and len(cells[:200].unique()) < 100:
+        encoded = cells.dictionary_encode(null_encoding="encode")
+        if len(encoded.dictionary) <= 5000:
+            return matching(encoded.dictionary, pattern)[encoded.indices.to_numpy()]
     return pc.match_substring_regex(cells, pattern).fill_null(False).to_numpy(zero_copy_only=False)
 
 
@@ -137,10 +162,12 @@ def is_identifier(scan: Scan) -> bool:
     """Whether reading whole numbers as numbers would change them: `007`, or more digits than a float has."""
     if scan.mark or (scan.point[:50] % 1 > 0).any():
         return False
+    if (pc.min(scan.cells).as_py() or "1") >= "1" and not (scan.point >= 1e15).any():
+        return False
     suspects = pc.or_(pc.starts_with(scan.cells, "0"), pc.starts_with(scan.cells, " "))
     if not (scan.point >= 1e15).any():
-        return bool(pc.any(suspects).as_py()) and bool(_matching(scan.cells.filter(suspects), r"^ *0\d+ *$").any())
-    return bool(_matching(scan.cells, r"^ *\d{16,} *$").any())
+        return bool(pc.any(suspects).as_py()) and bool(matching(scan.cells.filter(suspects), r"^ *0\d+ *$").any())
+    return bool(matching(scan.cells, r"^ *\d{16,} *$").any())
 
 
 def labels(cells: pa.Array) -> pa.Array:

@@ -1,11 +1,14 @@
 """Text files: CSV, TSV and columns parted by spaces."""
 
+import codecs
 import csv
 import io
 import re
 from contextlib import suppress
 from dataclasses import replace
 from itertools import zip_longest
+from statistics import median_high
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -20,56 +23,62 @@ from stoker.runtime import StokerError
 # A table has too few letters to tell all code pages apart, and the Korean and other Latin ones spoil °C, º and ³.
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251", "gb18030", "cp932"]
 _SEPARATORS = ",;\t|"
-_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
+_SEPARATOR_LINE = re.compile(r'"?sep=([ -~\t])"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
 _SIGNS = re.compile("[°º][CF]|µ[mg]|m³| ± ")
 _SPACED = re.compile(r"(?:[^,]*|[-\d\s,]*) [-+]?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?(?: +[-+\d]|\s*$)")
 _QUOTED = re.compile(r'"[^"\n]*"')
 
 
-def decode(raw: bytes, source: str) -> tuple[str, str]:
-    """The text, and the name of its encoding."""
-    # Of the encodings that fit, UTF-8 is never a coincidence, and nor is one that spells a unit.
+def as_utf8(raw: bytes, source: str) -> tuple[bytes, str]:
+    """The text in UTF-8, and the name of the encoding that it had."""
     matches = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=1.0)
+    # Of the encodings that fit, UTF-8 is never a coincidence, and nor is one that spells a unit.
     match = min(
-        matches, key=lambda match: (match.encoding != "utf_8", not _SIGNS.search(str(match), 0, 9999)), default=None
+        matches,
+        key=lambda m: m.encoding != "utf_8" and 2 - bool(_SIGNS.search(raw[:9999].decode(m.encoding, "ignore"))),
+        default=None,
     )
     if match is None:
         raise StokerError(f"{source} is not text in an encoding that Stoker knows. Save it as CSV UTF-8, or as xlsx.")
-    return str(match), match.encoding
+    data = raw.removeprefix(codecs.BOM_UTF8) if match.encoding in ("ascii", "utf_8") else str(match).encode()
+    return data, match.encoding
 
 
-def split_text(text: str, source: str) -> Grid:
-    text = text.replace("\0", "").rstrip("\r\n\x1a")
-    lines = [line for line in text[:200_000].splitlines()[:400] if line.strip()]
+def split_text(data: bytes, source: str) -> Grid:
+    if b"\0" in data or data.endswith((b"\n\n", b"\n\r\n", b"\r\r", b"\x1a")):
+        data = data.replace(b"\0", b"").rstrip(b"\r\n\x1a")
+    head = data[:200_000].decode(errors="ignore")
+    lines = [line for line in head.splitlines()[:400] if line.strip()]
     if not lines:
         return Grid(source, [])
-    if stated := _SEPARATOR_LINE.match(text):
-        separator, text = stated[1], text[stated.end() :]
+    lines = _QUOTED.sub("", "\n".join(lines[:: len(lines) // 20 + 1])).split("\n")
+    if stated := _SEPARATOR_LINE.match(head):
+        separator, data = stated[1], data[stated.end() :]
     else:
-        separator = _sniff(lines[:: len(lines) // 20 + 1])
+        separator = _sniff(lines)
     if separator == " ":
-        text = re.sub(r"(?m)^ +|(?<! ) +(?=\r?$)", "", text)
-    height = (text.count("\n") or text.count("\r")) + 1
-    first = re.match(r"[^\r\n]*", text)
-    width = _QUOTED.sub("", first[0] if first else "").count(separator) + 1
-    check_shape(source, height, 1 if separator == " " else width)
+        data = re.sub(rb"(?m)^ +|(?<! ) +(?=\r?$)", b"", data)
+    end = b"\n" if b"\n" in data else b"\r"
+    height = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(end))) + (not data.endswith(end))
+    width = 1 if separator == " " else median_high(line.count(separator) for line in lines) + 1
+    check_shape(source, height, width)
 
     grid = None
-    has_quotes = '"' in text
-    if separator != " " and not (has_quotes and f'{separator} "' in text):
+    has_quotes = b'"' in data
+    if separator != " " and not (has_quotes and f'{separator} "'.encode() in data):
         with suppress(pa.ArrowInvalid):
-            grid = _even_lines(text, source, separator, width)
-    grid = grid or _uneven_lines(text, source, separator)
+            grid = _even_lines(data, source, separator, width)
+    grid = grid or _any_lines(data.decode(errors="replace"), source, separator)
     if has_quotes and grid.height < height:
         _check_quotes(grid)
-    return replace(grid, quoted=text.startswith('"'))
+    return replace(grid, quoted=data.startswith(b'"'))
 
 
 def _sniff(lines: list[str]) -> str:
-    bare = _QUOTED.sub("", "\n".join(lines))
+    bare = "\n".join(lines)
     counts = {separator: bare.count(separator) for separator in _SEPARATORS}
     likely = [separator for separator, count in counts.items() if count > max(counts.values()) / 5]
-    spaced = sum(bool(_SPACED.match(line[:200])) for line in bare.splitlines())
+    spaced = sum(bool(_SPACED.match(line[:200])) for line in lines)
     if spaced > len(lines) / 2 and likely in ([], [","]):
         likely.append(" ")
     if len(likely) < 2:
@@ -77,26 +86,51 @@ def _sniff(lines: list[str]) -> str:
 
     from clevercsv import Detector  # Slow to import, and a clean file leaves it nothing to choose between.
 
-    dialect = Detector().detect("\n".join(line[:300] for line in bare.splitlines()), delimiters=likely)
+    dialect = Detector().detect("\n".join(line[:300] for line in lines), delimiters=likely)
     return dialect.delimiter if dialect and dialect.delimiter else likely[-1]
 
 
-def _even_lines(text: str, source: str, separator: str, width: int) -> Grid:
-    """The quick way, for a file whose lines all have the same number of cells."""
+def _even_lines(data: bytes, source: str, separator: str, width: int) -> Grid:
+    """The quick way, for a file whose lines have the same number of cells, but for a few such as a title."""
     names = [str(position) for position in range(width)]
-    data = text.encode()
-    table = arrow_csv.read_csv(
-        pa.BufferReader(data),
-        arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
-        arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=True, ignore_empty_lines=False),
-        arrow_csv.ConvertOptions(
-            column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True, check_utf8=False
-        ),
-    )
-    return Grid(source, [column.combine_chunks() for column in table.columns], separator=separator)
+    odd: dict[int, str] = {}
+
+    def set_aside(row: arrow_csv.InvalidRow) -> str:
+        odd[row.number - 1] = row.text
+        return "skip" if len(odd) < 1000 else "error"
+
+    def parse(**options: Any) -> list[pa.Array]:
+        table = arrow_csv.read_csv(
+            pa.BufferReader(data),
+            arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
+            arrow_csv.ParseOptions(
+                delimiter=separator, newlines_in_values=b'"' in data, ignore_empty_lines=False, **options
+            ),
+            arrow_csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()),
+                null_values=[""],
+                strings_can_be_null=True,
+                check_utf8=False,
+            ),
+        )
+        return [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns]
+
+    with suppress(pa.ArrowInvalid):
+        return Grid(source, parse(), separator=separator)
+    columns = parse(invalid_row_handler=set_aside)
+    if any('"' in text or text.count(separator) >= width for text in odd.values()):
+        raise pa.ArrowInvalid
+    others = _any_lines("\n".join(odd.values()), source, separator)
+    is_odd = np.zeros(len(columns[0]) + len(odd), dtype=bool)
+    is_odd[list(odd)] = True
+    order = np.where(is_odd, len(columns[0]) + is_odd.cumsum(), (~is_odd).cumsum()) - 1
+    lengths = np.full(len(order), width)
+    lengths[is_odd] = others.lengths
+    pairs = zip_longest(columns, others.columns, fillvalue=pa.nulls(len(odd), pa.string()))
+    return Grid(source, [pa.concat_arrays(pair).take(order) for pair in pairs], separator=separator, lengths=lengths)
 
 
-def _uneven_lines(text: str, source: str, separator: str) -> Grid:
+def _any_lines(text: str, source: str, separator: str) -> Grid:
     rows: list[list[str]] = []
     try:
         rows.extend(csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True))

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from stoker.match.dataset import Finding
 from stoker.read.choosing import choose, chosen
-from stoker.read.delimited import decode, split_text
+from stoker.read.clean import read_clean
+from stoker.read.delimited import as_utf8, split_text
 from stoker.read.limits import check_limit, check_shape
 from stoker.read.scans import Scans, bands_of, transposed
 from stoker.read.sheets import NoRowsError, table_of_frame, table_of_grid
@@ -16,6 +17,7 @@ from stoker.runtime import StokerError
 if TYPE_CHECKING:
     from stoker.read.workbook import Workbook
 
+_LARGE_BYTES = 1_000_000
 _BY_START = {
     b"PK\x03\x04": "workbook",
     b"\xd0\xcf\x11\xe0": "workbook",
@@ -60,7 +62,7 @@ def read_file(path: Path, sheet: str | None, spectral: bool) -> Table | Scans:
         from stoker.read.instruments import read_instrument
 
         return read_instrument(kind, path, sheet)
-    table = _read_parquet(raw, source) if kind == "Parquet" else _read_text(raw, source, spectral)
+    table = _read_parquet(raw, source) if kind == "Parquet" else _read_text(path, raw, spectral)
     if spectral and (scans := transposed(table, sheet)):
         return scans
     if sheet is not None:
@@ -68,8 +70,11 @@ def read_file(path: Path, sheet: str | None, spectral: bool) -> Table | Scans:
     return table
 
 
-def _read_text(raw: bytes, source: str, spectral: bool) -> Table:
-    text, encoding = decode(raw, source)
+def _read_text(path: Path, raw: bytes, spectral: bool) -> Table:
+    source = path.name
+    if len(raw) > _LARGE_BYTES and (table := read_clean(path, raw, spectral)):
+        return table
+    text, encoding = as_utf8(raw, source)
     table = table_of_grid(split_text(text, source), spectral)
     if encoding == "ascii" or encoding.startswith("utf"):
         return table

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import median
 
 import numpy as np
@@ -10,7 +11,7 @@ from stoker.read.cells import EMPTY, FIGURES, NUMBER, TEXT, Cell, is_unit, read_
 from stoker.read.grid import Grid
 
 _DEEPEST_HEADER = 1000
-_CONVINCING_ROWS = 12
+_CONVINCING_ROWS = 8
 _MOST_HEADINGS = 3
 _SHORTEST_NM = 150
 
@@ -32,7 +33,7 @@ class _Row:
     def having(self, *kinds: int) -> set[int]:
         return {j for j, cell in enumerate(self.cells) if cell.kind in kinds}
 
-    @property
+    @cached_property
     def filled(self) -> list[str]:
         return [text for text in self.texts if text]
 
@@ -40,7 +41,7 @@ class _Row:
     def numbers(self) -> list[float]:
         return [cell.comma if np.isnan(cell.point) else cell.point for cell in self.cells if cell.kind == NUMBER]
 
-    @property
+    @cached_property
     def is_detail(self) -> bool:
         """Such as `Operator:, Ana`."""
         keys = {j for j, text in enumerate(self.texts) if text.endswith((":", "="))}
@@ -60,10 +61,10 @@ class _Sheet:
 
     def __init__(self, grid: Grid) -> None:
         self.grid = grid
-        self.columns = grid.columns if len(grid.columns) <= 48 else [*grid.columns[:32], *grid.columns[-16:]]
+        self.columns = grid.columns if len(grid.columns) <= 32 else [*grid.columns[:24], *grid.columns[-8:]]
         self.depth = min(grid.height, _DEEPEST_HEADER)
         self._rows: dict[int, _Row] = {}
-        sample = [self[i] for i in {*range(min(grid.height, 6)), *range(grid.height - 1, 0, -(grid.height // 10 + 1))}]
+        sample = [self[i] for i in {*range(min(grid.height, 6)), *range(grid.height - 1, 0, -(grid.height // 7 + 1))}]
         counts = sorted(len(row.having(NUMBER, FIGURES)) for row in sample)
         # The median by weight, which a few rows of export details do not move.
         self.usual = int(np.repeat(counts, counts)[sum(counts) // 2]) if any(counts) else 0

@@ -99,13 +99,14 @@ def transposed(table: Table, block: str | None = None) -> Scans | None:
     else:
         return None
     positions, axis = found
+    values = {name: column.to_numpy() for name, column in table.frame.items()}
     columns = [
         other
         for other in headers[headers.index(header) + 1 :] or headers
-        if table.frame[other].dtype == float and not table.frame[other].equals(table.frame[header])
+        if values[other].dtype == float and other != header and (values[other] != values[header])[positions].any()
     ]
     findings = list(table.findings)
-    if empty := [column for column in columns if table.frame[column].isna().all()]:
+    if empty := [column for column in columns if np.isnan(values[column]).all()]:
         findings.append(Finding(f"Columns with no numbers were left out: {', '.join(map(repr, empty))}."))
         columns = [column for column in columns if column not in empty]
     if not columns:
@@ -121,7 +122,7 @@ def transposed(table: Table, block: str | None = None) -> Scans | None:
         ranked = sorted(columns, key=lambda column: [*_SIGNALS, None].index(signals[column]))
         columns, samples = [choose(ranked, block, table.source, "signal", findings)], []
         signal = signals[columns[0]] or ""
-    labels = table.text(header)
+    labels = table.text(header) if len(positions) < len(table.rows) else []
     others = {
         labels[position]: [table.text(column)[position] for column in columns]
         for position in np.setdiff1d(np.arange(len(labels)), positions)[:50]
@@ -129,14 +130,15 @@ def transposed(table: Table, block: str | None = None) -> Scans | None:
     }
     if len(columns) > 1:
         findings.append(Finding(f"Each column of {table.source} is a scan. Rows are counted as scans, from 1."))
-    x = table.frame[columns].to_numpy(float)[positions].T
+    x = np.array([values[column][positions] for column in columns])
     return Scans(axis, x, samples if len(samples) == len(columns) else [], signal, others, findings)
 
 
 def _axis_down(table: Table, header: str) -> tuple[Array, Array] | None:
     column = table.frame[header]
     if column.dtype == float:
-        steps = np.sign(np.diff(column.dropna()))
+        numbers = column.to_numpy()
+        steps = np.sign(np.diff(numbers[~np.isnan(numbers)]))
         if abs(steps.sum()) < len(steps) and not _AXIS_HEADER.search(header):
             return None
         unit = next(
@@ -147,7 +149,7 @@ def _axis_down(table: Table, header: str) -> tuple[Array, Array] | None:
             ),
             "",
         )
-        texts = [f"{value:.10g} {unit}" for value in column]
+        texts = [f"{value:.10g} {unit}" for value in numbers.tolist()]
     else:
         texts = list(table.text(header))
     try:

@@ -139,7 +139,7 @@ def _frame(columns: dict[str, object]) -> pd.DataFrame:
 
 
 def _has_words(scans: Sequence[Scan]) -> bool:
-    return any(scan.comma is not scan.point for scan in scans)
+    return any(scan.counts[TEXT] for scan in scans)
 
 
 def _no_rows(grid: Grid, parts: Sequence[Parts]) -> StokerError:

@@ -1,7 +1,7 @@
 """A table as it was read, before any column is given a meaning."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -24,7 +24,7 @@ class Typed:
     """A column as it was given, for as many rows as the table first had."""
 
     rows: Array
-    cells: pa.Array | pd.Series
+    cells: pa.Array | pd.Series | Callable[[], pa.Array]
 
 
 @dataclass(frozen=True)
@@ -127,7 +127,8 @@ class Table:
     def _given(self, header: str) -> pa.Array | pd.Series:
         if (typed := self.typed.get(header)) is None:
             return self.frame[header]
-        return typed.cells if typed.rows is self.rows else typed.cells.take(np.searchsorted(typed.rows, self.rows))
+        cells = typed.cells() if callable(typed.cells) else typed.cells
+        return cells if typed.rows is self.rows else cells.take(np.searchsorted(typed.rows, self.rows))
 
     def _labels(self, header: str) -> pa.Array:
         given = self._given(header)

@@ -16,7 +16,7 @@ Vary = Words | Mapping[str, Any]
 """Names, or for each name None, a `(low, high)` tuple, a list of levels, or the text "low:high" or "a,b,c"."""
 
 _STEPS_ACROSS = 200
-_OVERSHOOT = 0.08
+_OVERSHOOT = 0.15
 
 
 @dataclass(frozen=True)

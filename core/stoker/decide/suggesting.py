@@ -13,7 +13,7 @@ from stoker.decide.lots import Feedstock
 from stoker.decide.runs import Proposal, name_runs, only_for, predict_runs, run_table, weak_targets
 from stoker.decide.settings import Vary
 from stoker.decide.terms import Constraint, Goal, Term, Words, find_column, listed, parse_constraints, parse_goals
-from stoker.decide.uncertainty import Posterior, describe_rows
+from stoker.decide.uncertainty import FittedScale, Posterior, describe_rows
 from stoker.model import Model, as_model
 from stoker.runtime import StokerError
 from stoker.runtime.parts import Array
@@ -73,12 +73,13 @@ def suggest(
     reference = random.permutation(np.flatnonzero(pool.typical | ~pool.typical.any()))[
         : 0 if goals else _REFERENCE_ROWS
     ]
-    posteriors = {
-        column.name: Posterior(trained, y, rows, local, reference)
-        for column, y in zip(model.targets, model.evidence.y.T, strict=True)
-        if column.name in wanted
-    }
-    worth = _Improvement(runs, goals, constraints, posteriors, random) if goals else _Learning(posteriors)
+    posteriors, slopes = {}, {}
+    for column, y in zip(model.targets, model.evidence.y.T, strict=True):
+        if column.name in wanted:
+            scale = FittedScale.of(model, column.name)
+            posteriors[column.name] = Posterior(trained, scale.apply(model.evidence.x, y), rows, local, reference)
+            slopes[column.name] = scale.slopes(pool.x, runs[column.name]) if goals else np.ones(1)
+    worth = _Improvement(runs, goals, constraints, posteriors, slopes, random) if goals else _Learning(posteriors)
     chosen = list(islice(_picks(worth, posteriors, rows.z, pool.samples), n))
     if len(chosen) < n:
         notes.append(f"There are only {len(chosen)} different candidates.")
@@ -144,11 +145,12 @@ class _Improvement:
         goals: Sequence[Goal],
         constraints: Sequence[Constraint],
         posteriors: Mapping[str, Posterior],
+        slopes: Mapping[str, Array],
         random: np.random.Generator,
     ) -> None:
         self.runs, self.goals, self.constraints, self.posteriors = runs, goals, constraints, posteriors
         half = random.normal(size=(len(posteriors), _DRAWS // 2, 1))
-        self.draws = dict(zip(posteriors, np.hstack([half, -half]), strict=True))
+        self.draws = {name: z * slopes[name] for name, z in zip(posteriors, np.hstack([half, -half]), strict=True)}
         self.missed = np.zeros(len(runs["note"]))
         for constraint in constraints:
             self.missed += np.nan_to_num(constraint.shortfall(runs, False) / (abs(constraint.limit) or 1.0), nan=1e9)

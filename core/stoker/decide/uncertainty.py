@@ -4,7 +4,7 @@ A saved model keeps no posterior, so a Gaussian process is fitted again to its t
 does not depend on the measured values, so experiments can be counted in before they are made.
 """
 
-from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
@@ -13,6 +13,7 @@ from stoker.families.compositions import connect
 from stoker.families.likelihood import NOISE, Likelihood, Rows
 from stoker.families.scaling import tame
 from stoker.runtime import Predictor
+from stoker.runtime.forms import Rescaled
 from stoker.runtime.parts import Array
 from stoker.runtime.steps import apply_steps
 
@@ -72,19 +73,48 @@ def _spectral_scores(spectra: Array) -> Array:
     return shapes @ (basis @ directions.T)
 
 
+@dataclass(frozen=True)
+class FittedScale:
+    """How the model's families see a target: perhaps relative to a design column, perhaps as a logarithm."""
+
+    model: Predictor
+    baseline: int = -1
+    log: bool = False
+
+    @classmethod
+    def of(cls, model: Predictor, target: str) -> "FittedScale":
+        for member in model.members:
+            if target in member.targets and isinstance(member.form, Rescaled):
+                k = list(member.targets).index(target)
+                return cls(model, int(member.form.baseline[k]), bool(member.form.log[k]))
+        return cls(model)
+
+    def apply(self, x: Array, y: Array) -> Array:
+        """NaN where that is undefined."""
+        with np.errstate(all="ignore"):
+            scaled = np.log(y / self._divisors(x)) if self.log else y / self._divisors(x)
+        return np.where(np.isfinite(scaled), scaled, np.nan)
+
+    def slopes(self, x: Array, y: Array) -> Array:
+        """The change in the target for a unit change on this scale."""
+        return y if self.log else self._divisors(x)
+
+    def _divisors(self, x: Array) -> Array:
+        design = self.model.design
+        return design.apply(x)[:, self.baseline] if design and self.baseline >= 0 else np.ones(len(x))
+
+
 class Posterior:
     """One target's uncertainty over candidate rows, of which those at `reference` stand for the model's future use."""
 
-    def __init__(
-        self, trained: Rows, y: Array, candidates: Rows, local: Array, reference: Sequence[int] | Array
-    ) -> None:
+    def __init__(self, trained: Rows, y: Array, candidates: Rows, local: Array, reference: Array) -> None:
         rows = np.random.default_rng(0).permutation(np.flatnonzero(~np.isnan(y)))[:TRAINING_ROWS]
         self.scale = y[rows].std() or 1.0
         tuning = rows[:_TUNING_ROWS]
         likelihood = Likelihood(trained.take(tuning), (y[tuning] - y[rows].mean()) / self.scale, local, freedom=1.0)
         self.covariance = likelihood.covariance(likelihood.maximise(likelihood.prior, _TUNING_STEPS))
         self.noise = self.covariance.variances[NOISE]
-        self.candidates, self.reference = candidates, np.asarray(reference, dtype=int)
+        self.candidates, self.reference = candidates, reference
 
         between, trained = self.covariance.between, trained.take(rows)
         root = cholesky(between(trained, trained) + self.noise * np.eye(len(rows)), lower=True, check_finite=False)
@@ -99,7 +129,7 @@ class Posterior:
 
     @property
     def deviations(self) -> Array:
-        """In the target's unit."""
+        """On the scale of the values that were given."""
         return self.scale * np.sqrt(self.variances)
 
     def gains(self) -> Array:

@@ -13,6 +13,7 @@ from stoker.exporting.equations import Equations
 from stoker.model import Model, as_model
 from stoker.read.optional import require
 from stoker.runtime import StokerError
+from stoker.runtime.notes import Notes
 from stoker.runtime.parts import Array
 from stoker.upkeep.targets import chosen_targets
 from stoker.write import refuse_overwrite, replacing
@@ -124,7 +125,8 @@ class _Check:
         if model.feedstocks is None and model.group_header:
             labels = np.array([*np.array(evidence.group_names)[evidence.groups[rows]], *[""] * len(rows)])
             self.inputs[model.group_header], known = labels, np.isin(labels, evidence.group_names)
-        self._expected = model.predict_matrix(self.x, known=known)
+        notes = Notes(len(self.x))
+        self._expected = model.predict_matrix(self.x if complete else model.take(self.inputs, notes), notes, known)
         self._complete = complete
 
     def example(self) -> dict[str, Array]:

@@ -25,7 +25,7 @@ class Equations:
 
     def __init__(self, model: Model, targets: Sequence[str]) -> None:
         algebra = Algebra()
-        self._model, self._results = model, Trace(model, algebra, targets).values
+        self._model, self._results = model, Trace(model, algebra, targets, drying=False).values
         self._variables = in_order(list(self._results.values()), algebra.variables)
 
     def values(self, inputs: Mapping[str, Array], digits: int) -> dict[str, Array]:
@@ -57,7 +57,7 @@ class Equations:
     def _remarks(self, names: Mapping[Variable, str]) -> Iterator[str]:
         model = self._model
         columns = {column.name: column for column in model.inputs}
-        yield f"{model.reference or model.process}: point predictions for rows with no gaps."
+        yield f"{model.reference or model.process}: point predictions for rows with no gaps, in these units and bases."
         yield "clip(x, low, high) holds x between low and high."
         for column in (column for column in model.targets if column.name in self._results):
             yield f"{names[self._results[column.name]]} is {column.label}"

@@ -23,6 +23,7 @@ _OPERATORS = {
     "less_equal": "LessOrEqual",
     "log": "Log",
     "logical_and": "And",
+    "logical_not": "Not",
     "logical_or": "Or",
     "maximum": "Max",
     "minimum": "Min",

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from stoker.exporting.drying import drying_factors
 from stoker.runtime import Predictor
 from stoker.runtime.blends import Blend, Head, Member, Total
 from stoker.runtime.design import Design
@@ -54,13 +55,14 @@ class Backend(Protocol):
 class Trace:
     """Mirrors `Predictor.take` and `Predictor.values`; every export is checked against those before it is written."""
 
-    def __init__(self, model: Predictor, backend: Backend, targets: Sequence[str]) -> None:
+    def __init__(self, model: Predictor, backend: Backend, targets: Sequence[str], *, drying: bool = True) -> None:
         self.model, self._backend, self._apply = model, backend, backend.apply
         self.inputs = [backend.input(column.name, text=column.categories is not None) for column in model.inputs]
         self.present = [
             self._apply("present" if column.categories is None else "present_text", value)
             for column, value in zip(model.inputs, self.inputs, strict=True)
         ]
+        self._factors = drying_factors(model.inputs, self.inputs, backend) if drying else {}
         self.filled: dict[int, Value] = {}
         """Each numeric input, by position, with its gaps filled."""
         self._matrix, usable = self._table(model.design) if model.design else self._spectra()
@@ -101,17 +103,24 @@ class Trace:
                 labels = column.categories
                 columns += [define(f"{column.name}={c}", apply("number", apply("is", raw, c))) for c in labels]
                 continue
-            value = self.filled[j] = define(f"{column.name} filled", apply("filled", raw, float(design.fill[j])))
+            value = self.filled[j] = define(f"{column.name} filled", self._number(j, float(design.fill[j])))
             columns.append(value)
             declared[column.name] = self._line(value, *column.to_declared)
             possible.append(apply("readable", raw))
-            for operation, bound in zip(("greater_equal", "less_equal"), column.bounds, strict=True):
+            limits = min(column.limits[0], column.span[0]), max(column.limits[1], column.span[1])
+            for operation, bound in zip(("greater_equal", "less_equal"), limits, strict=True):
                 possible += [apply(operation, value, float(bound))] if math.isfinite(bound) else []
         # A later formula reads an earlier one before its undefined values are filled.
         for (name, formula), fill in zip(design.features.items(), design.fill[len(self.inputs) :], strict=True):
             declared[name] = fold_formula(formula, declared.__getitem__, float, apply)
             columns.append(define(name, apply("defined", declared[name], float(fill))))
         return self._backend.stack(columns), self.every([*possible, self._gaps_validated()])
+
+    def _number(self, j: int, gap: float) -> Value:
+        value = self._apply("filled", self.inputs[j], gap)
+        if j not in self._factors:
+            return value
+        return self._apply("where", self.present[j], self._apply("multiply", value, self._factors[j]), gap)
 
     def _gaps_validated(self) -> Value:
         patterns = [tuple(pattern) for pattern in self.model.gap_patterns] or [(False,) * len(self.inputs)]
@@ -133,7 +142,7 @@ class Trace:
     def _composition(self, j: int) -> Value:
         labels, raw = self.model.inputs[j].categories, self.inputs[j]
         if labels is None:
-            return self._apply("filled", raw, GAP)
+            return self._number(j, GAP)
         ranks = (self._line(self._apply("number", self._apply("is", raw, c)), k + 1) for k, c in enumerate(labels))
         return self._apply("where", self.present[j], self._line(self.total(ranks), 1.0, -1.0), GAP)
 

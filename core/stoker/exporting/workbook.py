@@ -73,6 +73,7 @@ class Workbook:
     def _add_results(self, head: Head) -> None:
         trace, define, name = self._trace, self._algebra.define, head.column.name
         value = define(name, trace.values[name])
+        self._headings[trace.values[name]] = f"{name} unchecked"
         self._headings[value], self._shown_if[value] = head.column.label, trace.usable
         widths = [float(blend.width) for blend in (head.known, head.unseen)]
         if not all(map(math.isfinite, widths)):

@@ -1,7 +1,9 @@
 """From a request's JSON to a model's input matrix, and from predictions to a reply."""
 
 import reprlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain
 from typing import Any
 
@@ -10,12 +12,13 @@ from starlette.responses import Response
 
 from stoker.runtime import Predictor
 from stoker.runtime.axes import parse_axis
+from stoker.runtime.locating import locate
 from stoker.runtime.notes import Notes
 from stoker.serving.batching import Job
 
 MAX_ROWS = 200_000
 MAX_FIELDS = 20_000
-_MOST_LISTED = 20
+_MOST_LISTED, _LONGEST_NAME = 20, 300
 _NUMBER = frozenset({float, int, type(None)})
 _LABEL = _NUMBER | {str}
 
@@ -63,7 +66,11 @@ class Intake:
 
     def __init__(self, model: Predictor) -> None:
         self._model = model
-        self.ignored: list[str] = []
+        self._plan = _Plan([], set(), set(), [])
+
+    @property
+    def ignored(self) -> list[str]:
+        return self._plan.ignored
 
     def row(self, row: dict[str, Any]) -> Job:
         if isinstance(row.get("rows"), list) or isinstance(row.get("columns"), dict):
@@ -96,12 +103,11 @@ class Intake:
         for i in (i for i, row in enumerate(rows) if not isinstance(row, dict)):
             raise RefusalError(f"rows[{i}] must be an object of named inputs.", f"rows[{i}]")
         fields = self._fields(dict.fromkeys(chain.from_iterable(rows)), "rows[0].")
-        optional = {self._model.group_header}
-        optional.update(name for c in self._model.inputs if not c.required for name in (c.name, c.header))
+        required = self._plan.required
         table = {}
         for name in fields:
             try:
-                table[name] = [row.get(name) for row in rows] if name in optional else [row[name] for row in rows]
+                table[name] = [row[name] for row in rows] if name in required else [row.get(name) for row in rows]
             except KeyError:
                 field = f"rows[{next(i for i, row in enumerate(rows) if name not in row)}].{name}"
                 raise RefusalError(f"{field} is missing. Send null for a value that is not known.", field) from None
@@ -119,45 +125,61 @@ class Intake:
                 raise RefusalError(f"columns.{name} must be a list of {wanted}.", f"columns.{name}")
         return self._take(table, count, "columns.{name}[{i}]")
 
-    def _fields(self, given: Mapping[str, Any], prefix: str) -> list[str]:
+    def _fields(self, given: Iterable[str], prefix: str) -> list[str]:
         """Those of the given names that the model reads."""
-        model, names = self._model, list(given)
-        if len(names) > MAX_FIELDS:
-            raise RefusalError(f"A request names at most {MAX_FIELDS:,} fields.", status=413)
-        if model.spectrum:
-            bands = parse_axis(names)
-            if bands is None:
-                first = f"{model.spectrum.axis[0]:.10g}"
-                raise RefusalError(
-                    f'Name each band by its wavelength in nm, as in {{"{first}": 0.41}}.', prefix + first
-                )
-            fields = [names[position] for position in bands[0].tolist()]
-        else:
-            fields = []
-            for column in model.inputs:
-                found = [name for name in dict.fromkeys((column.name, column.header)) if name in given]
-                if len(found) > 1:
-                    raise RefusalError(f"{found[0]} and {found[1]} are one input. Send one.", prefix + column.name)
-                if column.required and not found:
-                    raise RefusalError(f"The input {column.label} is missing.", prefix + column.name)
-                fields += found
-            if not fields:
-                raise RefusalError("No field is an input of the model.", prefix + model.inputs[0].name)
-        if model.feedstocks is None and model.group_header and model.group_header in given:
-            fields.append(model.group_header)
-        read = set(fields)
-        self.ignored = [name[:100] for name in names if name not in read][:_MOST_LISTED]
-        return fields
+        names = tuple(given)
+        if len(names) > MAX_FIELDS or max(map(len, names), default=0) > _LONGEST_NAME:
+            raise RefusalError(
+                f"A request has at most {MAX_FIELDS:,} names, of {_LONGEST_NAME} characters.", status=413
+            )
+        self._plan = _plan(self._model, names, prefix)
+        return self._plan.fields
 
     def _take(self, table: Mapping[str, Sequence[Any]], rows: int, place: str) -> Job:
-        model = self._model
-        labels = {name for c in model.inputs if c.categories is not None for name in (c.name, c.header)}
-        labels.add(model.group_header if model.feedstocks is None else "")
         if not set(map(type, chain.from_iterable(table.values()))) <= {float}:
             for name, cells in table.items():
-                _check_cells(name, cells, name in labels, place)
+                _check_cells(name, cells, name in self._plan.labels, place)
         notes = Notes(rows)
-        return Job(model.take(table, notes), notes, model.known_by_label(table))
+        return Job(self._model.take(table, notes), notes, self._model.known_by_label(table))
+
+
+@dataclass(frozen=True)
+class _Plan:
+    """What a request's names alone decide; most requests repeat them."""
+
+    fields: list[str]
+    required: set[str]
+    labels: set[str]
+    ignored: list[str]
+
+
+@lru_cache(maxsize=16)
+def _plan(model: Predictor, names: tuple[str, ...], prefix: str) -> _Plan:
+    fields: list[str] = []
+    required, labels = set(), set()
+    if model.spectrum:
+        bands = parse_axis(names)
+        if bands is None:
+            first = f"{model.spectrum.axis[0]:.10g}"
+            raise RefusalError(f'Name each band by its wavelength in nm, as in {{"{first}": 0.41}}.', prefix + first)
+        fields = [names[position] for position in bands[0].tolist()]
+        required = set(fields)
+    else:
+        columns = (*model.inputs, *model.constants)
+        places = locate((*columns, *model.targets), names)[: len(columns)]
+        for column, place in zip(columns, places, strict=True):
+            needed = column.required and column in model.inputs
+            if place is None and (needed or not any(places)):
+                raise RefusalError(f"The input {column.label} is missing.", prefix + column.name)
+            if place:
+                fields.append(place.header)
+                required.update([place.header] * needed)
+                labels.update([place.header] * (column.categories is not None))
+    if model.feedstocks is None and model.group_header in set(names) - {"", *fields}:
+        fields.append(model.group_header)
+        labels.add(model.group_header)
+    read = set(fields)
+    return _Plan(fields, required, labels, [name for name in names if name not in read][:_MOST_LISTED])
 
 
 def _check_cells(name: str, cells: Sequence[Any], label: bool, place: str) -> None:

@@ -4,9 +4,10 @@ import asyncio
 import re
 import tempfile
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
+from contextlib import contextmanager
+from pathlib import Path, PureWindowsPath
 from typing import Any
 from urllib.parse import quote
 
@@ -98,22 +99,21 @@ class Predicting:
         return await self._aside(lambda: self._predict_file(served, body, query))
 
     def _predict_file(self, served: Served, body: bytes, query: Mapping[str, str]) -> Response:
-        from stoker.match.prediction import read_for_model
+        from stoker.match.prediction import predict_batch, read_for_model
+        from stoker.write.spelling import delimited_bytes
 
-        given = Path(query.get("filename", "upload.csv").replace("\\", "/"))
-        with tempfile.TemporaryDirectory() as folder:
-            # Only the suffix matters to the reader, so no name of the caller's reaches the disk.
-            path = Path(folder, "upload" + re.sub(r"[^\w.]", "", given.suffix[:10], flags=re.ASCII))
-            path.write_bytes(body)
-            try:
-                reading = read_for_model(served.model, path, sheet=query.get("sheet"))
-            except StokerError as error:
-                message = str(error).replace(str(path), path.name).replace(path.name, given.name[:100])
-                raise RefusalError(message) from error
+        with _on_disk(body, query.get("filename", "upload.csv")) as (path, named):
+            if query.get("format") == "csv":
+                frame, _ = predict_batch(served.model, path, query.get("sheet"), version=served.label)
+                check_row_count(len(frame))
+                self.metrics.count_rows(served, {name: frame[name].to_numpy() for name in frame})
+                return Response(delimited_bytes(frame, ","), media_type="text/csv")
+            reading = read_for_model(served.model, path, query.get("sheet"))
         check_row_count(len(reading.x))
         columns = served.model.predict_matrix(reading.x, reading.notes, reading.known)
         self.metrics.count_rows(served, columns)
-        return reply(_about(served) | {"remarks": [], "predictions": as_rows({"row": reading.rows} | columns)})
+        rows = as_rows({"row": reading.rows, "label": np.array(reading.labels)} | columns)
+        return reply(_about(served) | {"remarks": list(map(named, reading.remarks)), "predictions": rows})
 
     async def _aside(self, work: Callable[[], Any]) -> Any:
         return await asyncio.get_running_loop().run_in_executor(self._heavy, work)
@@ -131,6 +131,23 @@ class Predicting:
         except ClientDisconnect:
             raise RefusalError("The body was cut short.", status=400) from None
         raise RefusalError(f"A body holds at most {self._body_bytes:,} bytes. Send the rows in parts.", status=413)
+
+
+@contextmanager
+def _on_disk(body: bytes, filename: str) -> Iterator[tuple[Path, Callable[[str], str]]]:
+    """An upload as a file, and a function that gives a message the caller's name for it. Only its suffix is kept."""
+    given = PureWindowsPath(filename[-200:])
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "upload" + re.sub(r"[^\w.]", "", given.suffix[:10], flags=re.ASCII))
+        path.write_bytes(body)
+
+        def named(message: str) -> str:
+            return message.replace(str(path), path.name).replace(path.name, given.name)
+
+        try:
+            yield path, named
+        except StokerError as error:
+            raise RefusalError(named(str(error))) from error
 
 
 def _about(served: Served) -> dict[str, Any]:

@@ -24,7 +24,7 @@ from stoker.upkeep.corrections import Fit, fit_adjustment
 from stoker.upkeep.gathering import Gathered, gather
 from stoker.upkeep.rescoring import as_trained, rescored
 from stoker.upkeep.samples import row_keys, sample_means, training_rows
-from stoker.upkeep.standardising import Standardisation, standardisations
+from stoker.upkeep.standardising import Standardisation, shifts, standardisations
 from stoker.upkeep.targets import chosen_targets, narrowed
 
 METHODS = ("auto", "bias", "slope", "pds")
@@ -115,6 +115,9 @@ def _fit(parent: Model, trained: Model, gathered: Gathered, method: str) -> tupl
     x = apply_steps(kept, data.x)
     shifted = parent.spectrum is not None and _outside(parent, data.x) > _MANY_OUTSIDE
 
+    typical = parent.evidence.x[: training_rows(parent)].mean(axis=0)
+    reflectance = bool(parent.spectrum and parent.spectrum.positive and (x > 0).all())
+
     def candidates(rows: Array) -> Iterable[Standardisation | None]:
         second = sample_means(x[rows], data.samples[rows]) if parent.spectrum else x
         if first is not None:
@@ -122,8 +125,7 @@ def _fit(parent: Model, trained: Model, gathered: Gathered, method: str) -> tupl
             return options[1:] if method == "pds" else options
         if not shifted:
             return [None]
-        centre = second.mean(axis=0)
-        return [Standardisation(centre, parent.evidence.x[: training_rows(parent)].mean(axis=0) - centre)]
+        return shifts(second.mean(axis=0), typical, reflectance=reflectance)
 
     fit = fit_adjustment(trained, replace(data, x=x), candidates, method)
     transfer = [*kept, *(fit.standardisation.steps() if fit.standardisation else ())]

@@ -93,13 +93,17 @@ def _corrections(values: Array, y: Array, samples: Array, method: str) -> Array:
 
 
 def fit_line(predicted: Array, measured: Array, method: str) -> tuple[float, float]:
-    """The slope and the bias. "bias" and "slope" are fitted regardless; otherwise each must be clear of the noise."""
+    """The slope and the bias, by least squares under the methods "bias" and "slope".
+
+    Otherwise each must be clear of the noise, and a slope that is barely so is drawn back towards 1.
+    """
     count, errors, spread = len(predicted), measured - predicted, predicted - predicted.mean()
     if method != "bias" and (size := spread @ spread) > 1e-18 * (predicted @ predicted):
         change = spread @ errors / size
         residuals = errors - errors.mean() - change * spread
-        clear = abs(change) > _CLEAR_SLOPE * np.sqrt(residuals @ residuals / (count - 2) / size)
-        if change > -1 and (clear or method == "slope"):
+        doubt = _CLEAR_SLOPE**2 * (residuals @ residuals) / (count - 2) / size
+        if change > -1 and (method == "slope" or change**2 > doubt):
+            change -= 0.0 if method == "slope" else doubt / change
             return 1 + change, errors.mean() - change * predicted.mean()
     clear = abs(errors.mean()) > _CLEAR_BIAS * errors.std(ddof=1) / np.sqrt(count)
     return 1.0, errors.mean() if clear or method in ("bias", "slope") else 0.0

@@ -42,6 +42,9 @@ def rescored(
 ) -> tuple[dict[str, Any], list[dict[str, Any]]]:
     """The model's changed fields, and its scores.
 
+    A few lucky samples cannot show the model to be better than it was in training, so that is a floor for its RMSE
+    and its intervals. R² is against the training rows' variance, which a few samples would estimate poorly.
+
     Where `measured` is false a target has no laboratory values, and `data.y` holds the first instrument's predictions.
     Their own error, as training scored it, is then added to the adjustment's.
     """
@@ -58,7 +61,24 @@ def rescored(
         others = np.array([_half_width(errors[fold != k], samples[fold != k]) for k in range(fit.fold.max() + 1)])
         low, high = ends[:, has, t] = head.interval(values, widen(floors[1 - data.known[has]], others[fold]))
         before = next(score for score in trained["scores"] if score["target"] == name)
-        scores.append(_score(before, truth, values, low, high, measured[t]))
+        variance = float(np.nanvar(model.evidence.y[: training_rows(model), t]))
+        rmse = float(widen(before["rmse"], np.sqrt(np.mean((values - truth) ** 2))))
+        scores.append(
+            {
+                "target": name,
+                "scheme": SCHEME,
+                "n": len(truth),
+                "rmse": rmse,
+                "r2": 1 - rmse**2 / variance,
+                "mae": float(np.mean(abs(values - truth))) if measured[t] else np.nan,
+                "bias": float(np.mean(values - truth)),
+                "coverage": float(np.mean((low <= truth) & (truth <= high))) if measured[t] else np.nan,
+                "width": float(np.mean(high - low)),
+                "rmse_of_mean": variance**0.5,
+                "unit": before["unit"],
+                "basis": before["basis"],
+            }
+        )
 
     fields: dict[str, Any] = {"heads": heads, "evidence": _evidence(model, data, fit, measured, rows, names, ends)}
     if isinstance(model.domain, SpectralDomain):
@@ -77,28 +97,6 @@ def _interval_errors(head: Head, truth: Array, values: Array) -> Array:
 def _half_width(errors: Array, samples: Array) -> float:
     """Student's 90% interval: fifteen errors are too few for a quantile."""
     return float(np.sqrt(np.mean(errors**2)) * special.stdtrit(len(np.unique(samples)) - 1, 0.95))
-
-
-def _score(
-    trained: Mapping[str, Any], truth: Array, values: Array, low: Array, high: Array, measured: bool
-) -> dict[str, Any]:
-    errors = values - truth
-    rmse = float(np.sqrt(np.mean(errors**2) + (0.0 if measured else trained["rmse"] ** 2)))
-    variance = float(truth.var())
-    return {
-        "target": trained["target"],
-        "scheme": SCHEME,
-        "n": len(truth),
-        "rmse": rmse,
-        "r2": 1 - rmse**2 / variance if variance else np.nan,
-        "mae": float(np.abs(errors).mean()) if measured else np.nan,
-        "bias": float(errors.mean()),
-        "coverage": float(np.mean((low <= truth) & (truth <= high))) if measured else np.nan,
-        "width": float(np.mean(high - low)),
-        "rmse_of_mean": variance**0.5 * len(truth) / (len(truth) - 1),
-        "unit": trained["unit"],
-        "basis": trained["basis"],
-    }
 
 
 def _evidence(

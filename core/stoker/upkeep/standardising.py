@@ -20,12 +20,13 @@ class Standardisation:
     centre: Array
     offset: Array
     weights: Array | None = None
-    """(bands, window); None for the offset alone."""
+    """(bands, window); None for the offset alone, and a window of one band is a gain."""
 
     @property
     def name(self) -> str:
-        return (
-            "an offset for each band" if self.weights is None else f"PDS with windows of {self.weights.shape[1]} bands"
+        window = 0 if self.weights is None else self.weights.shape[1]
+        return {0: "an offset for each band", 1: "a gain for each band"}.get(
+            window, f"PDS with windows of {window} bands"
         )
 
     def apply(self, x: Array) -> Array:
@@ -38,9 +39,18 @@ class Standardisation:
         if self.weights is None:
             return [Scale(-self.offset, ones)]
         bands, window = self.weights.shape
+        if window == 1:
+            return [Scale(self.centre, 1 + self.weights[:, 0]), Scale(-self.centre - self.offset, ones)]
         matrix = np.eye(bands)
         matrix[_neighbours(bands, window), np.arange(bands)[:, None]] += self.weights
         return [Scale(self.centre, ones), Project(matrix), Scale(-self.centre - self.offset, ones)]
+
+
+def shifts(second: Array, first: Array, *, reflectance: bool) -> Iterator[Standardisation]:
+    """Ways to take one mean spectrum to another, which need no pairs. A dimmer lamp scales a reflectance."""
+    if reflectance:
+        yield Standardisation(second, first - second, (first / second - 1)[:, None])
+    yield Standardisation(second, first - second)
 
 
 def standardisations(second: Array, first: Array) -> Iterator[Standardisation]:

@@ -7,6 +7,7 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib import colormaps
 from PIL import Image
 from spectral.io import envi as oracle
 
@@ -15,7 +16,7 @@ from stoker import StokerError
 from stoker_pellet_nir import simulator
 from stoker_pellet_nir.cubes import envi as envi_module
 from stoker_pellet_nir.cubes import extract, map_cube, simulate_capture
-from stoker_pellet_nir.cubes.demo import tour
+from stoker_pellet_nir.cubes.demo import KINDS, tour
 from stoker_pellet_nir.simulator import AXIS
 
 TARGETS = ["fuel_ratio", "volatile_matter", "fixed_carbon", "ash"]
@@ -71,6 +72,16 @@ def test_map_writes_pictures_maps_and_objects(cli, scene, saved, model, predict,
     each = [maps[scene.labels == i, 3] for i in (1, 2, 3)]
     assert objects["ash_pixel_mean"].tolist() == pytest.approx([values.mean() for values in each], rel=1e-5)
     assert objects["ash_pixel_sd"].tolist() == pytest.approx([values.std(ddof=1) for values in each], rel=1e-4)
+
+
+def test_a_picture_shows_each_pellet_in_its_values_colour(scene, model, tmp_path):
+    maps = map_cube(model, scene.write(), tmp_path)
+    picture, low, high = Image.open(maps.files["ash.png"]), *np.nanpercentile(maps["ash"], [1, 99])
+    for line, column in [(4, 5), (5, 23), (19, 11)]:
+        shown = picture.getpixel((90 + 25 * column + 12, 50 + 25 * line + 12))
+        expected = colormaps["viridis"]((maps["ash"][line, column] - low) / (high - low), bytes=True)
+        assert shown == pytest.approx(tuple(map(int, expected[:3])), abs=20)
+    assert picture.getpixel((100, 60)) == (240, 240, 240)
 
 
 def test_map_as_json_and_in_memory(cli, scene, saved, tmp_path):
@@ -167,7 +178,7 @@ def test_the_demo_maps_the_truth(model, tmp_path):
     lines = list(tour(model, tmp_path))
     assert "simulated" in lines[0]
     assert (tmp_path / "pellet-maps" / "ash.png").is_file()
-    truth = simulate_capture(tmp_path / "again", lines=186, seed=1)
+    truth = simulate_capture(tmp_path / "again", lines=186, kinds=KINDS, seed=1)
     objects = pd.read_csv(tmp_path / "pellet-maps" / "objects.csv")
     assert objects[["line", "column"]].to_numpy() == pytest.approx(truth[["line", "column"]].to_numpy(), abs=0.5)
     assert np.sqrt(np.mean((objects["ash"] - truth["ash"]) ** 2)) < 0.25 * truth["ash"].std()

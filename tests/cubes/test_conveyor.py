@@ -40,8 +40,8 @@ def test_a_bright_belt_is_learnt_from_an_example(scene, model):
     assert run(Conveyor(model, example=lines), lines)[1]["pixels"].tolist() == [80, 104, 108]
     with pytest.raises(StokerError, match="needs a threshold"):
         Conveyor(model, background="bright")
-    with pytest.raises(StokerError, match="shows no pellet"):
-        Conveyor(model, example=scene.truth[:2])
+    with pytest.raises(StokerError, match="Nothing stands out"):
+        Conveyor(model, example=lines[:2])
 
 
 def test_a_bad_line_is_refused_and_the_belt_goes_on(scene, model):

@@ -101,6 +101,12 @@ def test_a_scene_without_contrast_is_not_cut_in_halves(painted, spectra, model):
     assert "found no pellet" in empty.notes
 
 
+def test_a_lone_pellet_between_the_surveyed_lines_is_mapped(painted, spectra, model):
+    labels = np.zeros((300, 12))
+    labels[97:103, 2:9] = 1
+    assert map_cube(model, painted(labels, [0.04, spectra[0]])).objects["pixels"].tolist() == [42]
+
+
 @pytest.mark.parametrize("second", [capsule(20, 57, 8, 8), capsule(42, 25, 8, 8, upright=True)])
 def test_touching_pellets_are_parted(painted, spectra, second):
     first = capsule(20, 25, 9, 8)

@@ -47,6 +47,13 @@ def test_a_calibrated_cube_needs_no_references_and_takes_none(scene, envi):
     assert means(envi(capture / "lot7.hdr", scene.truth.astype("f4"))) == pytest.approx(scene.means, abs=1e-6)
     scaled = envi(capture / "lot7.hdr", (scene.truth * 10_000).round().astype("i2"), reflectance_scale_factor=10_000)
     assert means(scaled) == pytest.approx(scene.means, abs=5e-5)
+    with pytest.raises(StokerError, match="If it holds raw counts"):
+        extract(envi(capture / "lot7.hdr", scene.counts, reflectance_scale_factor=65535))
+
+
+def test_a_calibrated_copy_is_not_a_second_sample(scene, envi):
+    envi(scene.write() / "capture" / "REFLECTANCE_lot7.hdr", scene.truth.astype("f4"))
+    assert extract(scene.folder)["sample"].tolist() == ["lot7"] * 3
 
 
 @pytest.mark.parametrize("dtype", ["u2", "f4"])

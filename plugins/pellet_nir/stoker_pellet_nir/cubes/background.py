@@ -111,8 +111,9 @@ def _high_is_background(survey: Array, high: Array, settings: Settings, known: A
 def _without_contrast(spectrum: Array, known: Array | None) -> Background:
     if _is_sample(spectrum, known):
         return Background(np.zeros(len(spectrum)), -np.inf, ("found no background: the sample fills the frame",))
-    if known is not None and spectrum.mean() < darkest(known) / 2:
-        return Background(np.zeros(len(spectrum)), np.inf)
+    if known is not None and spectrum.mean() < darkest(known) / 3:
+        # An empty belt, but for any pellet that lay between the lines looked at.
+        return Background.fixed(len(spectrum), darkest(known) / 2)
     raise StokerError(
         f"Nothing stands out from the background: the reflectance is about {spectrum.mean():.2f} everywhere. "
         "If the sample fills the frame give --background none, and otherwise give a --threshold."

@@ -61,4 +61,7 @@ def _headers(folder: Path) -> list[Path]:
 
 def _scenes_in(folder: Path) -> list[Path]:
     others = [header for header in _headers(folder) if not _REFERENCE.fullmatch(capture_name(header).lower())]
+    # A camera's software may save a calibrated copy of a scene, which is no second sample.
+    copies = {f"reflectance_{capture_name(header).lower()}" for header in others}
+    others = [header for header in others if capture_name(header).lower() not in copies]
     return [header for header in others if header.stem != "maps" or "wavelength" in read_header(header)]

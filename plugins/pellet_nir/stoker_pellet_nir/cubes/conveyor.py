@@ -133,10 +133,7 @@ class Conveyor:
                 self._checked(next(scene.read()), 3)
             else:
                 scene = self._checked(np.asarray(example), 3)
-            background = find_background(survey(scene, self._radiometry), settings, known)
-            if background.level == np.inf:
-                raise StokerError("The example shows no pellet. Give one that has both belt and pellets.")
-            return background
+            return find_background(survey(scene, self._radiometry), settings, known)
         if settings.background == "none":
             return Background.fixed(len(clear), -np.inf)
         if settings.background == "bright" and settings.threshold is None:

@@ -14,7 +14,7 @@ import pandas as pd
 from stoker.runtime import StokerError
 from stoker.runtime.axes import Resampling, band_steps
 from stoker.runtime.parts import Array
-from stoker.write import refuse_overwrite, write_table
+from stoker.write import check_table_path, refuse_overwrite, write_table
 
 from .blobs import reading_order
 from .captures import capture_name, find_scenes
@@ -49,6 +49,7 @@ def extract(
     for name, header in zip(_sample_names(headers), headers, strict=True):
         scene = Scene(header, {"white": white, "dark": dark, "white_dark": white_dark}, settings)
         refuse_overwrite(output, *scene.files, choices.get("panel"))
+        check_table_path(output)
         pellets = _usable([pellet for _, ended in scene.scan() for pellet in ended], scene)
         for number, pellet in pellets.items():
             rows.append({"sample": name, "object": number} | {k: pellet.place[k] for k in ("line", "column", "pixels")})

@@ -1,16 +1,17 @@
-"""Each target's map as a PNG with a labelled colour bar."""
+"""Each target's map as a PNG with a labelled colour bar.
+
+They are drawn with Pillow, since Matplotlib takes longer to start than the camera takes to scan a cube.
+"""
 
 import math
-import warnings
 from collections.abc import Sequence
+from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from matplotlib import colormaps
-from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from PIL import Image, ImageColor, ImageDraw, ImageFont
 
 from stoker.runtime import Column
 from stoker.runtime.parts import Array
@@ -18,8 +19,11 @@ from stoker.runtime.parts import Array
 _MOST_PIXELS = 1_000_000
 _MOST_STRIPS = 6
 _MOST_LABELS = 60
-_DPI = 120
-_INK, _BELT, _WARNING = "#222222", "#f0f0f0", "#c62828"
+_INK, _FAINT, _BELT, _WARNING = "#222222", "#666666", "#f0f0f0", "#c62828"
+_VIRIDIS = ["#440154", "#472d7b", "#3b528b", "#2c728e", "#21918c", "#28ae80", "#5ec962", "#addc30", "#fde725"]
+_SHADES = 255
+"""The palette's entry after these is the background's."""
+_LEFT, _TOP, _GAP, _BAR, _RIGHT, _BOTTOM = 90, 50, 64, 22, 130, 90
 
 
 def draw_maps(
@@ -30,63 +34,110 @@ def draw_maps(
     title: str,
     paths: Sequence[Path],
 ) -> None:
-    """`data` holds (lines, pixels, targets) in float32, interleaved by line. A long scene is cut into strips."""
-    lines, width, _ = shape
-    strips = min(math.ceil(math.sqrt(lines / width / 2)), _MOST_STRIPS)
-    length = math.ceil(lines / strips)
-    aspect = min(max(length / width, 0.15), 2.0 * strips + 0.5)
-    high = min(7.0, 9.0 * aspect / strips)
-    wide, gap = high / aspect, 0.6
-    size = (0.75 + strips * (wide + gap) + 0.7, max(high, 2.2) + 1.15)
-    figure = Figure(size, _DPI)
-    FigureCanvasAgg(figure)
-
-    def axes(left: float, across: float, down: float) -> tuple[float, float, float, float]:
-        return left / size[0], 1 - (0.42 + down) / size[1], across / size[0], down / size[1]
-
+    """`data` holds (lines, pixels, targets) in float32, interleaved by line."""
+    sheet = _Sheet(*shape[:2])
     overview, step = _overview(data, shape)
-    images, labels = [], []
-    for strip in range(strips):
-        plot = figure.add_axes(axes(0.75 + strip * (wide + gap), wide, high), facecolor=_BELT)
-        first, last = strip * length // step, -(-(strip + 1) * length // step)
-        part = overview[:, first:last]
-        extent = (-0.5, width - 0.5, min(last * step, lines) - 0.5, first * step - 0.5)
-        image = plot.imshow(part[0], colormaps["viridis"], extent=extent, aspect="auto", interpolation="nearest")
-        images.append((image, part))
-        plot.set(
-            ylim=((strip + 1) * length - 0.5, strip * length - 0.5), xlabel="column", ylabel="" if strip else "line"
-        )
-        plot.xaxis.set_major_locator(MaxNLocator(max(1, min(int(wide * 1.4), 6)), integer=True))
-        plot.yaxis.set_major_locator(MaxNLocator(max(1, min(int(high * 1.4), 6)), integer=True))
-        plot.tick_params(labelsize=8)
-        shown = objects[objects["line"] // length == strip] if len(objects) <= _MOST_LABELS else objects[:0]
-        for row, (line, column, inside) in shown[["line", "column", "in_domain"]].iterrows():
-            box = {"boxstyle": "round,pad=0.18", "facecolor": "white", "alpha": 0.85, "linewidth": 0}
-            style = {"color": _INK if inside else _WARNING, "ha": "center", "va": "center", "size": 7.5, "bbox": box}
-            labels.append((row, plot.text(column, line, "", **style)))  # type: ignore[arg-type]
-    bar = figure.colorbar(images[0][0], figure.add_axes(axes(size[0] - 1.15, 0.16, max(high, 2.2))), extend="both")
-    bar.ax.tick_params(labelsize=8)
-    heading = figure.text(0.75 / size[0], 1 - 0.28 / size[1], "", size=11, parse_math=False)
+    for values, column, path in zip(overview, targets, paths, strict=True):
+        low, high = _colour_range(values, column)
+        shades = np.nan_to_num(((values - low) / (high - low) * _SHADES).clip(0, _SHADES - 1), nan=_SHADES)
+        picture = sheet.blank.copy()
+        sheet.paint(picture, shades, step)
+        sheet.colour_bar(picture, low, high, column.label)
+        if 0 < len(objects) <= _MOST_LABELS:
+            sheet.label(picture, objects, column.name, max(0, 2 - math.floor(math.log10(high - low))))
+        ImageDraw.Draw(picture).text((_LEFT, _TOP - 14), f"{title}: {column.name}", _INK, _font(19), "ls")
+        picture.save(path, "png", compress_level=2)
 
-    if labels:
+
+class _Sheet:
+    """The layout and axes that all targets share. A long scene is cut into strips that stand side by side."""
+
+    def __init__(self, lines: int, width: int) -> None:
+        strips = min(math.ceil(math.sqrt(lines / width / 2)), _MOST_STRIPS)
+        self.lines, self.width, self.length = lines, width, math.ceil(lines / strips)
+        aspect = min(max(self.length / width, 0.2), 2.0 * strips + 0.5)
+        self.high = round(min(900, 1000 * aspect / strips))
+        self.wide = round(self.high / aspect)
+        self.lefts = [_LEFT + strip * (self.wide + _GAP) for strip in range(strips)]
+        self.bar = self.lefts[-1] + self.wide + 24
+        self.blank = Image.new("RGB", (self.bar + _RIGHT, _TOP + self.high + _BOTTOM), "white")
+        draw, bottom = ImageDraw.Draw(self.blank), _TOP + self.high
+        for strip, left in enumerate(self.lefts):
+            draw.rectangle((left - 1, _TOP - 1, left + self.wide, bottom), outline=_INK)
+            draw.text((left + self.wide / 2, bottom + 32), "column", _INK, _font(16), "mt")
+            for column in _ticks(0, width - 1, min(self.wide // 110 + 1, width - 1)):
+                x = left + (column + 0.5) * self.wide / width
+                draw.line((x, bottom, x, bottom + 5), _INK)
+                draw.text((x, bottom + 10), f"{column:.0f}", _INK, _font(13), "mt")
+            first = strip * self.length
+            for line in _ticks(first, min(first + self.length, lines) - 1, min(self.high // 90, self.length - 1)):
+                y = self._place(line, 0)[1]
+                draw.line((left - 6, y, left - 1, y), _INK)
+                draw.text((left - 9, y), f"{line:.0f}", _INK, _font(13), "rm")
+        self._upright(self.blank, 8, "line")
+
+    def paint(self, picture: Image.Image, shades: Array, step: int) -> None:
+        """`shades` holds every `step`th line."""
+        for strip, left in enumerate(self.lefts):
+            lines = strip * self.length + np.arange(self.length)[:: max(self.length // (2 * self.high), 1)]
+            part = np.where(lines[:, None] < self.lines, shades[np.minimum(lines // step, len(shades) - 1)], _SHADES)
+            picture.paste(_coloured(part, (self.wide, self.high)), (left, _TOP))
+
+    def colour_bar(self, picture: Image.Image, low: float, high: float, label: str) -> None:
+        picture.paste(_coloured(np.arange(_SHADES)[::-1, None], (_BAR, self.high)), (self.bar, _TOP))
+        draw, right = ImageDraw.Draw(picture), self.bar + _BAR
+        draw.rectangle((self.bar - 1, _TOP - 1, right, _TOP + self.high), outline=_INK)
+        for value in _ticks(low, high, max(self.high // 55, 5)):
+            y = _TOP + (high - value) / (high - low) * (self.high - 1)
+            draw.line((right, y, right + 5, y), _INK)
+            draw.text((right + 9, y), f"{value:.6g}", _INK, _font(13), "lm")
+        self._upright(picture, picture.width - 40, label)
+
+    def label(self, picture: Image.Image, objects: pd.DataFrame, name: str, decimals: int) -> None:
+        draw = ImageDraw.Draw(picture, "RGBA")
+        columns = (objects[key] for key in ("object", "line", "column", name, "in_domain"))
+        for number, line, column, value, inside in zip(*columns, strict=True):
+            text = f"#{number}" + (f": {value:.{decimals}f}" if math.isfinite(value) else "") + ("" if inside else "?")
+            (x, y), half = self._place(line, column), _font(13).getlength(text) / 2 + 4
+            draw.rounded_rectangle((x - half, y - 9, x + half, y + 9), 4, "#ffffffd8")
+            draw.text((x, y), text, _INK if inside else _WARNING, _font(13), "mm")
         doubts = "" if objects["in_domain"].all() else "; ? marks one unlike the training spectra"
-        key = f"Labels: a pellet's number, and the value from its mean spectrum{doubts}"
-        figure.text(0.1 / size[0], 0.07 / size[1], key, size=7, color="#666666", wrap=True)
+        key = f"A pellet's number, and the value from its mean spectrum{doubts}"
+        draw.text((12, picture.height - 12), key, _FAINT, _font(12), "ls")
 
-    for t, (column, path) in enumerate(zip(targets, paths, strict=True)):
-        low, top = _colour_range(overview[t], column)
-        for image, part in images:
-            image.set(data=part[t], clim=(low, top))
-        decimals = max(0, 2 - math.floor(math.log10(top - low)))
-        for row, text in labels:
-            value = objects.at[row, column.name]
-            shown_value = f"{value:.{decimals}f}" if objects.at[row, "in_domain"] else f"{value:.{decimals}f}?"
-            text.set_text(f"#{objects.at[row, 'object']}" + (f": {shown_value}" if np.isfinite(value) else ""))
-        bar.set_label(column.label, parse_math=False)
-        heading.set_text(f"{title}: {column.name}")
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph .* missing")
-            figure.savefig(path, format="png", pil_kwargs={"compress_level": 3})
+    def _place(self, line: float, column: float) -> tuple[float, float]:
+        strip, down = divmod(line + 0.5, self.length)
+        return self.lefts[int(strip)] + (column + 0.5) * self.wide / self.width, _TOP + down * self.high / self.length
+
+    def _upright(self, picture: Image.Image, left: int, text: str) -> None:
+        strip = Image.new("RGB", (self.high + 2 * _TOP, 24), "white")
+        ImageDraw.Draw(strip).text((strip.width / 2, 12), text, _INK, _font(16), "mm")
+        picture.paste(strip.rotate(90, expand=True), (left, 0))
+
+
+@cache
+def _font(size: int) -> ImageFont.FreeTypeFont:
+    """Matplotlib's font, found without importing it. Pillow's own has no °, µ or Greek."""
+    package = find_spec("matplotlib")
+    assert package and package.origin
+    path = Path(package.origin).parent / "mpl-data" / "fonts" / "ttf" / "DejaVuSans.ttf"
+    return ImageFont.truetype(path, size, layout_engine=ImageFont.Layout.BASIC)
+
+
+def _coloured(shades: Array, size: tuple[int, int]) -> Image.Image:
+    stops = np.array([ImageColor.getrgb(colour) for colour in _VIRIDIS])
+    ramp = [np.interp(np.linspace(0, len(stops) - 1, _SHADES), range(len(stops)), channel) for channel in stops.T]
+    image = Image.fromarray(shades.astype(np.uint8))
+    image.putpalette(np.vstack([np.transpose(ramp), ImageColor.getrgb(_BELT)]).round().astype(np.uint8).tobytes())
+    return image.resize(size, Image.Resampling.NEAREST)
+
+
+def _ticks(low: float, high: float, most: int) -> list[float]:
+    """Round numbers in a range, at most `most` steps apart from end to end."""
+    least = (high - low) / max(most, 1) or 1.0
+    power = 10.0 ** math.floor(math.log10(least))
+    step = next(factor * power for factor in (1, 2, 5, 10) if factor * power >= least)
+    return [count * step for count in range(math.ceil(low / step), math.floor(high / step) + 1)]
 
 
 def _overview(data: Path, shape: tuple[int, int, int]) -> tuple[Array, int]:
@@ -102,8 +153,14 @@ def _overview(data: Path, shape: tuple[int, int, int]) -> tuple[Array, int]:
 
 
 def _colour_range(values: Array, column: Column) -> tuple[float, float]:
-    """From the 1st to the 99th percentile, so that a few rim pixels do not take the whole scale."""
-    values = values[np.isfinite(values)]
-    low, high = np.percentile(values, [1, 99]) if len(values) else np.nan_to_num(column.span, posinf=1, neginf=0)
-    margin = 0.0 if high - low > 1e-4 * abs(high) else 0.01 * abs(high) or 1.0
-    return float(low - margin), float(high + margin)
+    """From the 1st to the 99th percentile, so that a few rim pixels do not take the whole scale.
+
+    It is a tenth of the training range at the least, or an even pellet's noise would look like a pattern.
+    """
+    values, span = values[np.isfinite(values)], np.nan_to_num(column.span, posinf=0, neginf=0)
+    low, high = np.percentile(values, [1, 99]).astype(float) if len(values) else span
+    least = max((span[1] - span[0]) / 10, 1e-3 * abs(high)) or 1.0
+    if high - low < least:
+        low = max((low + high - least) / 2, column.bounds[0])
+        high = low + least
+    return float(low), float(high)

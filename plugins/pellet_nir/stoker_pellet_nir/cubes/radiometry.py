@@ -8,7 +8,7 @@ from stoker.runtime.parts import Array
 from .envi import Bands
 from .references import References
 
-_FULL_SCALES = [2**bits - 1 for bits in (8, 10, 12, 14, 15, 16)]
+FULL_SCALES = [2**bits - 1 for bits in (8, 10, 12, 14, 15, 16)]
 _WIDEST_REPAIR = 8
 _WIDEST_BRIDGE = 2
 _CLEAR_BANDS = 16
@@ -92,7 +92,7 @@ class Radiometry:
             at, column, source_column, source_band = self._stand_ins
             x[:, at, column] = block[:, source_column, source_band]
         void = ~np.isfinite(x) if block.dtype.kind == "f" else False
-        if self._ignore is not None and self._ignore not in _FULL_SCALES:
+        if self._ignore is not None and self._ignore not in FULL_SCALES:
             void = void | (x == self._ignore)
         x -= self._clear_dark
         x *= self._clear_gain
@@ -107,8 +107,8 @@ class Radiometry:
         some = slice(None, None, max(self.width // 48, 1))
         usual, usual_dark = np.median(span[some], axis=0), np.median(dark[some], axis=0)
         top = references.peak.max(where=finite, initial=0)
-        self._full_scales = [scale for scale in _FULL_SCALES if scale >= top]
-        saturated = (references.peak == top) & (top in _FULL_SCALES)
+        self._full_scales = [scale for scale in FULL_SCALES if scale >= top]
+        saturated = (references.peak == top) & (top in FULL_SCALES)
         dim = span <= np.maximum(0.1 * usual, 0)
         hot = dark > 2 * np.abs(usual_dark) + 0.02 * usual.max()
         self.bad = saturated | dim | hot

@@ -12,7 +12,7 @@ from .background import find_background
 from .captures import capture_name, find_references
 from .envi import Bands, Cube
 from .pixels import PixelModel
-from .radiometry import Radiometry
+from .radiometry import FULL_SCALES, Radiometry
 from .references import Reference, References, Source, exposure_of
 from .scanner import Pellet, Scanner
 from .settings import Settings
@@ -43,6 +43,14 @@ class Scene:
                     f"{header} does not hold reflectance, and no single white and dark reference lie beside it. Give "
                     "--white and --dark, or state its 'reflectance scale factor' in the header if it is calibrated."
                 )
+        elif {"white", "dark"} <= set(find_references(header)):
+            # Some cameras state their full scale there, for raw counts.
+            if scale in FULL_SCALES:
+                raise StokerError(
+                    f"{header} has a reflectance scale factor of {scale:g}, and references lie beside it. If it holds "
+                    "raw counts give --white and --dark; if it is calibrated, move it to another folder."
+                )
+            self.notes.append("the cube is reflectance already, so the references beside it are not applied")
         ignore = next(iter(cube.numbers("data ignore value")), None)
         self.radiometry = calibrate(cube.bands(), cube.width, given, settings, exposure_of(cube), scale or 1.0, ignore)
         self.notes += self.radiometry.notes

@@ -1,6 +1,7 @@
 """How pellets are cut out of a cube, and how a model remembers it."""
 
 import os
+import re
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Self, TypedDict
@@ -90,12 +91,15 @@ def _fraction(given: Any, most: float) -> float:
 
 
 def _panel(given: Any) -> str:
-    if os.path.isfile(str(given)):  # noqa: PTH113 (a curve is too long to be a Path)
-        return _panel_curve(Path(given))
-    if ":" in str(given):
-        _knots(str(given))
-        return str(given)
-    return f"{_fraction(given, 1.1):g}"
+    if re.fullmatch(r"([\d.]+:[\d.]+/)+[\d.]+:[\d.]+", str(given)):
+        _knots(given)
+        return given
+    try:
+        return f"{_fraction(given, 1.1):g}"
+    except ValueError:
+        if not Path(str(given)).is_file():
+            raise
+    return _panel_curve(Path(given))
 
 
 def _panel_curve(path: Path) -> str:

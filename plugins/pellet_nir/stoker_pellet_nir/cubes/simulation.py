@@ -37,7 +37,7 @@ def simulate_capture(
     span = (48_000 * lamp * rng.normal(1, 0.02, lamp.shape)).astype(np.float32)
     dark = rng.normal(2000, 60, lamp.shape).astype(np.float32)
     # Drawing fresh noise for every line would take most of the time, so lines are cut from one long stretch.
-    noise = 6 * rng.standard_normal(_NOISE_LINES * span.size, dtype=np.float32)
+    noise = 20 * rng.standard_normal(_NOISE_LINES * span.size, dtype=np.float32)
 
     def counts(reflectance: Array | float) -> Array:
         start = rng.integers(len(noise) - span.size)

@@ -134,7 +134,9 @@ def any_table():
     rng = np.random.default_rng(0)
     a, b, c = rng.uniform(1, 9, (3, 40)).round(2)
     y = (3 * a + b**2 + rng.normal(0, 0.5, 40) + 10).round(2)
-    return pd.DataFrame({"a [kg]": a, "b": b, "catalyst": np.tile(["None", "Ni", "ni ", "Fe"], 10), "c": c, "y (%)": y})
+    return pd.DataFrame(
+        {"a [kg]": a, "b": b, "catalyst": np.tile(["None", "Ni", "ni. ", "Fe"], 10), "c": c, "y (%)": y}
+    )
 
 
 @pytest.mark.parametrize(

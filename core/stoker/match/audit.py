@@ -24,6 +24,7 @@ _OPEN, _CLOSED, _TELLING = 3.0, 0.5, 3.0
 """Points: the miss of a sum that is open, of one that is closed, and the ash that tells two bases apart."""
 _AT_ODDS = 0.05
 _MOST_STUDIES = 2000
+_SERIAL = re.compile(r"\d+|(?<![A-Za-z])(?:[A-Za-z]|[IVX]+)$")
 
 
 def check_sums(process: Process, measures: Mapping[str, Measure], rows: Array, remarks: Remarks) -> None:
@@ -171,29 +172,23 @@ def check_names(group: Labels, rows: Array, remarks: Remarks) -> None:
     from rapidfuzz import fuzz, process, utils
 
     likeness = process.cdist(names, names, scorer=fuzz.ratio, processor=utils.default_process, score_cutoff=88)
-    pairs = [
-        (names[i], names[j])
-        for i, j in np.argwhere(np.triu(likeness, 1))
-        if _mistyped(names[i], names[j], likeness[i, j])
-    ]
+    # Short names that differ in a number or a last letter, like `Chen 2014` and `Chen 2015`, are meant to.
+    serials = pd.factorize(np.array([" ".join(_SERIAL.findall(name)) for name in names]))[0]
+    long = np.array([len(name) >= 30 for name in names])
+    first, second = np.nonzero(np.triu(likeness, 1))
+    mistyped = (serials[first] == serials[second]) | (long[first] & long[second] & (likeness[first, second] >= 95))
+    pairs = [(names[i], names[j]) for i, j in zip(first[mistyped], second[mistyped], strict=True)]
     if pairs:
         suspects = {name for pair in pairs for name in pair}
         found = rows[[name in suspects for name in group.values]]
         more = f", as are {len(pairs) - 1} more pairs" * (len(pairs) > 1)
-        first, second = _where_they_differ(*pairs[0])
+        one, other = _where_they_differ(*pairs[0])
         remarks.say(
-            f"In {group.header!r}, {quoted([first])} and {quoted([second])} are nearly the same{more} "
+            f"In {group.header!r}, {quoted([one])} and {quoted([other])} are nearly the same{more} "
             f"({row_list(found)}). They count as different groups; if they are one study, spell them alike, "
             "or the score on unseen groups flatters.",
             found,
         )
-
-
-def _mistyped(first: str, second: str, likeness: float) -> bool:
-    """Short names that differ in a number, like `Chen 2014` and `Chen 2015`, are meant to."""
-    same_numbers = re.findall(r"\d+", first) == re.findall(r"\d+", second)
-    lettered = all(re.search(r"(?:\d|\W)[A-Za-z]$", name) for name in (first, second))
-    return (same_numbers and not lettered) or (min(len(first), len(second)) >= 30 and likeness >= 95)
 
 
 def _where_they_differ(first: str, second: str) -> Sequence[str]:

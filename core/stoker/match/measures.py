@@ -17,6 +17,7 @@ from stoker.read import Table
 from stoker.read.cells import FIGURES, read_cell
 from stoker.runtime import Column
 from stoker.runtime.bases import DRY, GAS_BASES
+from stoker.runtime.cells import label_key
 from stoker.runtime.formula import evaluate
 from stoker.runtime.headers import key_of
 from stoker.runtime.locating import stated_basis
@@ -105,7 +106,7 @@ def _own_spellings(quantity: Quantity, process: Process) -> list[str]:
 def _categorical(table: Table, meaning: Meaning) -> Measure:
     remarks = Remarks()
     labels = labels_of(table, meaning.header, remarks).values
-    categories = sorted(set(labels) - {""}, key=str.casefold)
+    categories = sorted(set(labels) - {""}, key=label_key)
     codes = {label: float(code) for code, label in enumerate(categories)}
     column = replace(column_of(meaning.quantity, meaning.header, "", ""), categories=categories)
     values = np.array([codes.get(label, np.nan) for label in labels])

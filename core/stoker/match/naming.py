@@ -1,8 +1,8 @@
 """Matching a table's headers to the quantities that a process declares. Nothing fuzzy is ever taken."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -190,7 +190,7 @@ class _Settling:
         if header in self.named["product"]:
             return after
         expected = isinstance(after.quantity, Target) and after.quantity.default
-        side = side_by_values(numbers_in(self.table, header), self._marks(header), self._settings())
+        side = side_by_values(numbers_in(self.table, header), self._marks(header), self._settings)
         if side == "product" or (side == "feedstock" and expected and before.quantity.name != name.lower()):
             meaning, other = (after, before) if side == "product" else (before, after)
             why = "as it follows the settings" if side == "product" else "as it is the same in each feedstock's runs"
@@ -213,11 +213,14 @@ class _Settling:
         inputs = [m for m in every if isinstance(m.quantity, Input) and m.quantity.role == role]
         return [m for m in inputs if m.header != header and not is_categorical(m.quantity)]
 
-    def _marks(self, header: str) -> list[Array]:
-        analyses = [m for m in self._others(header, "feedstock") if not getattr(m.quantity, "varies", False)]
-        name = feedstock_header(self.table)
-        return [*(numbers_in(self.table, m.header) for m in analyses), *([self.table.text(name)] if name else [])]
+    def _marks(self, header: str) -> Iterator[Array]:
+        for meaning in self._others(header, "feedstock"):
+            if not getattr(meaning.quantity, "varies", False):
+                yield numbers_in(self.table, meaning.header)
+        if name := feedstock_header(self.table):
+            yield self.table.text(name)
 
+    @cached_property
     def _settings(self) -> list[Array]:
         return [numbers_in(self.table, m.header) for m in self._others("", "operator")]
 

@@ -1,7 +1,7 @@
 """Whether a column such as `HHV` describes the feedstock or the product."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 import numpy as np
@@ -24,7 +24,7 @@ def side_by_headings(headings: Sequence[str]) -> Side:
     return "feedstock" if _FEED_WORDS.search(text) else ""
 
 
-def side_by_values(values: Array, marks: Sequence[Array], settings: Sequence[Array]) -> Side:
+def side_by_values(values: Array, marks: Iterable[Array], settings: Sequence[Array]) -> Side:
     """A feedstock's value stays the same from run to run of that feedstock, and a product's follows the settings.
 
     Each of `marks` may tell one feedstock from another: a name, or an analysis.
@@ -40,6 +40,8 @@ def side_by_values(values: Array, marks: Sequence[Array], settings: Sequence[Arr
             closeness = (steady, -offsets.std())
             if best is None or closeness > best[0]:
                 best = (closeness, rows[shared], blocks[shared], offsets)
+            if steady == 1:
+                break
     if best is None:
         return ""
     (steady, _), rows, blocks, offsets = best
@@ -55,4 +57,6 @@ def side_by_values(values: Array, marks: Sequence[Array], settings: Sequence[Arr
 
 
 def _within(values: Array, blocks: Array) -> Array:
-    return values - pd.Series(values).groupby(blocks).transform("mean").to_numpy()
+    """Each value less its block's mean."""
+    given = ~np.isnan(values)
+    return values - (np.bincount(blocks, np.where(given, values, 0.0)) / np.bincount(blocks, given).clip(1))[blocks]

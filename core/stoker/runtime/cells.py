@@ -1,6 +1,7 @@
 """A caller's cells as numbers or as labels, whatever type they came in."""
 
 import re
+import unicodedata
 from contextlib import suppress
 from typing import Any
 
@@ -39,6 +40,6 @@ def as_numbers(cells: Any) -> tuple[Array, dict[int, str]]:
 
 
 def label_key(cell: Any) -> str:
-    """What two spellings of one label share: case and spacing go, and 1.0 is 1. Empty for a gap."""
-    text = "" if cell is None else " ".join(str(cell).split())
-    return "" if text in LABEL_GAPS else re.sub(r"^(-?\d+)\.0+$", r"\1", text.casefold())
+    """What two spellings of one label share: case, spacing and a closing period go, and 1.0 is 1. Empty for a gap."""
+    text = "" if cell is None else " ".join(unicodedata.normalize("NFKC", str(cell)).split())
+    return "" if text in LABEL_GAPS else re.sub(r"^(-?\d+)\.0+$", r"\1", text.casefold()).removesuffix(".")

@@ -80,6 +80,7 @@ def test_a_text_column_can_be_read_as_numbers(read):
         ["12345678901234567", "12345678901234568"],
         ["1", "2", "2b"],
         ["None", "Na"],
+        ["1h", "2h"],
     ],
 )
 def test_ids_stay_as_typed(read, ids):

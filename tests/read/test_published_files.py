@@ -81,7 +81,8 @@ SPECTRA = {
 TASKS = {
     "gasifier-gil": (
         "gil2023/data_GASIF_biomass.csv",
-        "T (K)|SR|SBR|SA|MC (%)|C (%)|H (%)|O (%)|N (%)|ash (%)|VM (%)|FC (%)|volH2 (%)|volCO (%)|volCO2 (%)|volCH4 (%)",
+        "T (K)|SR|SBR|SA|MC (%)|C (%)|H (%)|O (%)|N (%)|ash (%)|VM (%)|FC (%)|"
+        "volH2 (%)|volCO (%)|volCO2 (%)|volCH4 (%)",
     ),
     "gasifier-pandey": (
         "pandey2023/Gasification Data.xlsx",
@@ -150,7 +151,8 @@ def test_spectra_equal_their_tasks(shared_data, tmp_path, name, file, targets):
     for path in paths:
         shutil.copy(path, tmp_path)
     reference = shared_data / "raw/sugarcane/References.csv" if "sugarcane" in name else None
-    _, x, rest = split(tmp_path if len(paths) > 1 else paths[0], reference=reference, sample="Sample")
+    sheet = "mp5spec" if "corn" in name else None
+    _, x, rest = split(tmp_path if len(paths) > 1 else paths[0], sheet, reference=reference, sample="Sample")
     task = pd.read_csv(shared_data / "tasks" / f"{name}.csv").iloc[:, :-3]
     assert_rows_among(task.to_numpy(), np.column_stack([x, rest.frame[targets]]))
 

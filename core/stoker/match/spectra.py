@@ -44,8 +44,9 @@ def split_spectra(table: Table, choices: Choices) -> tuple[Spectrum, Array, Tabl
             f"{table.source} has no numbers under its wavelengths, such as {bands[0]!r}. Check the export."
         )
     if not usable.all():
+        spoilt = any(header in table.unreadable for header in bands[~usable])
         lacking = ", ".join(f"{band:g}" for band in axis[~usable][:5]) + (" and more" if (~usable).sum() > 5 else "")
-        findings.append(Finding(f"Bands with no number in most scans were left out: {lacking}."))
+        findings.append(Finding(f"Bands with no number in most scans were left out: {lacking}.", serious=spoilt))
         x, known, axis, bands = x[:, usable], known[:, usable], axis[usable], bands[usable]
     whole = known.all(axis=1)
     if not whole.all():

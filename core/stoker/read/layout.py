@@ -98,6 +98,8 @@ class _Sheet:
     def _is_data(self, position: int) -> bool:
         row = self[position]
         values = len(row.having(NUMBER, FIGURES) & self.numeric)
+        if values >= max(2, self.usual):
+            return True
         return values > self.usual / 2 and values >= len(row.having(TEXT) & self.numeric) and not row.is_detail
 
     def _names(self, position: int) -> int:
@@ -108,7 +110,11 @@ class _Sheet:
             return 0
         if len({row.texts[j] for j in words}) < min(2, len(words)) or (words == {0} and len(self.numeric) > 1):
             return 0
-        return 0 if self[position + 1].is_detail and not self._is_units(position + 1) else len(set(row.filled))
+        return (
+            0
+            if self[position + 1].is_detail and not (self._is_units(position + 1) or self._is_data(position + 1))
+            else len(set(row.filled))
+        )
 
     def _names_more(self, position: int, above: int) -> bool:
         """Whether the row above is only a heading or a detail. If they name as much, this one is spoilt data."""
@@ -188,7 +194,10 @@ class _Sheet:
         return words != {left} and (words != {left, left + 1} or self._is_units(position + 1))
 
     def _around(self, header: int, with_headings: bool = True) -> Layout:
-        rows = [header]
+        rows, between = [header], self[header + 1]
+        if not between.having(NUMBER, FIGURES) and not self._is_units(header + 1) and self._is_units(header + 2):
+            # A control system's export has tags, descriptions and units. A description serves as a heading.
+            return Layout([header + 1, header] if between.filled else [header], [header + 2], header + 3)
         while len(rows) < 3 and self._is_units(rows[-1] + 1):
             rows.append(rows[-1] + 1)
         while with_headings and header - rows[0] < _MOST_HEADINGS and self._is_heading(rows[0] - 1):

@@ -16,7 +16,7 @@ from stoker.read.grid import Grid
 from stoker.read.headers import Parts, header_parts, unique_headers
 from stoker.read.layout import Layout, find_layout
 from stoker.read.limits import check_shape
-from stoker.read.table import Table, Typed, as_text
+from stoker.read.table import ID_HEADER, Table, Typed, as_text
 from stoker.runtime import StokerError
 from stoker.runtime.parts import Array
 
@@ -95,7 +95,7 @@ def _convert(table: Table, scans: dict[str, tuple[Scan, Array | None]]) -> tuple
     findings, headings, unreadable, typed = list(table.findings), dict(table.headings), {}, {}
     for header, (scan, native) in scans.items():
         name, values = header, object()
-        if scan.is_numeric and not is_identifier(scan):
+        if scan.is_numeric and not is_identifier(scan) and (scan.units is None or not ID_HEADER.fullmatch(header)):
             numbers = settle(scan, header, table.rows, table.source, table.mark, native)
             values = numbers.values
             findings += numbers.findings
@@ -148,7 +148,7 @@ def _no_rows(grid: Grid, parts: Sequence[Parts]) -> StokerError:
 
 
 def _above(grid: Grid, layout: Layout) -> list[Finding]:
-    top = layout.names[0] if layout.names else layout.start
+    top = min(layout.names, default=layout.start)
     if not top:
         return []
     filled = np.array([column[:top].is_valid().to_numpy(zero_copy_only=False) for column in grid.columns]).any(axis=0)

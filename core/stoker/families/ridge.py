@@ -14,6 +14,7 @@ from stoker.runtime.steps import apply_steps
 _PENALTIES = np.logspace(-5, 2, 22)
 _MOST_CURVED_COLUMNS = 20
 _FOLDS = 10
+_GROSS_WEIGHT = 0.2
 
 
 class RobustRidge(FormRegressor):
@@ -42,13 +43,15 @@ class RobustRidge(FormRegressor):
 
     def _solve(self, z: Array, y: Array, units: Array) -> tuple[Array, float]:
         weights = np.ones(len(y))
-        penalty = _best_penalty(z, y, units)
-        for _ in range(4):
-            slopes, intercepts = ridge_path(z, y, weights, np.array([penalty]))
-            misses = np.abs(y - z @ slopes[:, 0] - intercepts[0])
-            bound = self.tolerance * 1.4826 * np.median(misses) + 1e-9 * y.std() + 1e-150
-            weights = bound / np.maximum(misses, bound)
-        self.penalty_ = penalty
+        for _ in range(2):
+            self.penalty_ = _best_penalty(z, y, weights, units)
+            for _ in range(4):
+                slopes, intercepts = ridge_path(z, y, weights, np.array([self.penalty_]))
+                misses = np.abs(y - z @ slopes[:, 0] - intercepts[0])
+                bound = self.tolerance * 1.4826 * np.median(misses) + 1e-9 * y.std() + 1e-150
+                weights = bound / np.maximum(misses, bound)
+            if weights.min() > _GROSS_WEIGHT:  # Otherwise that row also distorted the choice of the penalty.
+                break
         return slopes[:, 0], intercepts[0]
 
 
@@ -65,12 +68,12 @@ def ridge_path(z: Array, y: Array, weights: Array, penalties: Array) -> tuple[Ar
     return slopes, mean - centre @ slopes
 
 
-def _best_penalty(z: Array, y: Array, units: Array) -> float:
+def _best_penalty(z: Array, y: Array, weights: Array, units: Array) -> float:
     fold = np.unique(units, return_inverse=True)[1] % _FOLDS
     if not fold.any():
         return 1.0
     misses = np.zeros(len(_PENALTIES))
     for k in range(fold.max() + 1):
-        slopes, intercepts = ridge_path(z[fold != k], y[fold != k], np.ones((fold != k).sum()), _PENALTIES)
-        misses += (np.abs(z[fold == k] @ slopes + intercepts - y[fold == k, None]) ** 1.5).sum(axis=0)
+        slopes, intercepts = ridge_path(z[fold != k], y[fold != k], weights[fold != k], _PENALTIES)
+        misses += weights[fold == k] @ np.abs(z[fold == k] @ slopes + intercepts - y[fold == k, None]) ** 1.5
     return float(_PENALTIES[np.argmin(misses)])

@@ -175,7 +175,7 @@ class Predictor(Part, kind="predictor"):
             where[rows] = True
             names = ", ".join(c.name for c, gone in zip(self.inputs, missing, strict=False) if gone) or "some bands"
             wider = [i for i, pattern in enumerate(self.gap_patterns) if pattern[missing].all()]
-            if not wider:
+            if not wider or missing.all():
                 notes.add(where, f"no prediction without {names}", blank=True)
                 continue
             notes.add(where, f"predicted without {names}, with an interval validated that way")

@@ -11,6 +11,7 @@ from itertools import combinations
 
 import numpy as np
 
+from stoker import fuels
 from stoker.match.dataset import Dataset
 from stoker.runtime import StokerError
 from stoker.runtime.parts import Array
@@ -22,6 +23,7 @@ MAX_LOO_SAMPLES = 500
 EXTRA_SCHEMES = ("loo", "holdout")
 _PROBED_ROWS = 300
 _PROBED_INPUTS = 20
+_ANALYSES = (fuels.PROXIMATE, fuels.ULTIMATE, (*fuels.ULTIMATE, fuels.FEEDSTOCK_HHV))
 _TIME_ORIGINS = (0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 _TIME_HORIZON = 0.35
 
@@ -109,14 +111,16 @@ def make_plan(data: Dataset, grouping: Grouping, validate: Sequence[str], seed: 
 
 
 def gap_patterns(data: Dataset) -> Array:
-    """Each optional input alone, the commonest gaps of the training rows, and all optional inputs together."""
+    """Each optional input alone, each analysis, the commonest gaps of the training rows, and all optional inputs."""
     optional = np.array([not column.required for column in data.inputs], dtype=bool)
     if not optional.any():
         return np.zeros((0, data.x.shape[1]), dtype=bool)
     seen, counts = np.unique(np.isnan(data.x), axis=0, return_counts=True)
     singles = np.diag(optional)[optional] if optional.sum() <= _PROBED_INPUTS else seen[:0]
-    patterns = np.unique(np.vstack([singles, seen[np.argsort(-counts)[:8]], optional]), axis=0)
-    return patterns[patterns.any(axis=1) & ~patterns.all(axis=1)]
+    names = [column.name for column in data.inputs]
+    analyses = [optional & np.isin(names, [each.name for each in analysis]) for analysis in _ANALYSES]
+    patterns = np.unique(np.vstack([singles, *analyses, seen[np.argsort(-counts)[:8]], optional]), axis=0)
+    return patterns[patterns.any(axis=1)]
 
 
 class _Planner:

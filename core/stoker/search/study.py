@@ -25,6 +25,7 @@ from stoker.search.problem import MIN_TRAINING_ROWS, Candidate, Problem
 
 _BLIND_TRIALS = 10
 _PRUNE_RATIO = 1.5
+_LEADERS = 3
 _STATES = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED}
 
 
@@ -114,8 +115,8 @@ class Study:
         elif trial.screening and not set(trial.screening) & set(trial.waiting):
             within = np.isin(self._plan.split_of, trial.screening)
             trial.screening = []
-            best = min(self.complete, key=lambda each: each.value)
-            if self._loss(trial, within) > _PRUNE_RATIO * self._loss(best, within):
+            leaders = sorted(self.complete, key=lambda each: each.value)[:_LEADERS]
+            if self._loss(trial, within) > _PRUNE_RATIO * max(self._loss(each, within) for each in leaders):
                 self._finish(trial, "pruned")
 
     def _guided(self) -> bool:

@@ -15,6 +15,8 @@ from stoker.read.optional import require
 from stoker.runtime import StokerError
 from stoker.search.problem import Problem
 
+_SECONDS_WITHOUT_WORKERS = 1.0
+
 Job = tuple[Callable[..., Any], tuple[Any, ...]]
 """A method of `Problem`, and its arguments."""
 Workers = Callable[[Iterable[Job]], Iterator[tuple[Any, float]]]
@@ -31,7 +33,21 @@ def open_workers(problem: Problem, workers: int | None, scheduler: str | None) -
             count = workers or joblib.cpu_count()
             stack.enter_context(joblib.parallel_config("loky", n_jobs=count, inner_max_num_threads=1))
         parallel = stack.enter_context(joblib.Parallel(return_as="generator", pre_dispatch="4*n_jobs"))
-        yield lambda jobs: parallel(joblib.delayed(_work)(problem, *job) for job in jobs)
+        # Starting processes takes longer than a small search, so by default the first moments' work is done here.
+        left_here = 0.0 if workers or scheduler else _SECONDS_WITHOUT_WORKERS
+
+        def run(jobs: Iterable[Job]) -> Iterator[tuple[Any, float]]:
+            nonlocal left_here
+            jobs = iter(jobs)
+            while left_here > 0:
+                if (job := next(jobs, None)) is None:
+                    return
+                outcome = _work(problem, *job)
+                left_here -= outcome[1]
+                yield outcome
+            yield from parallel(joblib.delayed(_work)(problem, *job) for job in jobs)
+
+        yield run
 
 
 def _connect(address: str) -> Any:

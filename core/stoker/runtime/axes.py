@@ -23,27 +23,43 @@ _BAND = re.compile(
 _LONGEST_HEADER = 120
 _SHORTEST_NM, _LONGEST_NM, _LONGEST_MICRONS = 150.0, 3400.0, 30.0
 _ROUNDING_NM = 0.051
+_LEAST_CHANNELS = 16
 
 
 def parse_axis(headers: Iterable[Any]) -> tuple[Array, Array] | None:
     """The positions of the headers that name bands, and their wavelengths in nm, both by ascending wavelength.
 
     Bands are the largest set of headers that differ only in a number, such as `939.5`, `X939.5` or `900 nm`.
-    With no unit stated, numbers under 30 are µm and an axis that passes 3,400 is in cm⁻¹. Channel numbers
-    (1, 2, 3...) name no wavelength. The arrays are shared between calls, and so read-only.
+    With no unit stated, numbers under 30 are µm and an axis that passes 3,400 is in cm⁻¹. Failing all
+    that, 16 or more channel numbers (1, 2, 3...) are their own axis: see `is_numbered`. The arrays are shared
+    between calls, and so read-only.
     """
     return _parse_axis(tuple(headers))
 
 
+def parse_channels(headers: Iterable[Any]) -> tuple[Array, Array] | None:
+    """`parse_axis` for bands that are known to be numbered, however few of them are given."""
+    return _parse_axis(tuple(headers), numbered=True)
+
+
+def is_numbered(axis: Array) -> bool:
+    """Whether an axis from `parse_axis` holds channel numbers rather than wavelengths."""
+    return bool(axis[0] < _SHORTEST_NM)
+
+
 @lru_cache(maxsize=16)
-def _parse_axis(headers: tuple[Any, ...]) -> tuple[Array, Array] | None:
+def _parse_axis(headers: tuple[Any, ...], numbered: bool = False) -> tuple[Array, Array] | None:
     by_prefix: dict[str, dict[int, re.Match[str]]] = {}
     for position, header in enumerate(headers):
         text = str(header).strip().lower()
         if len(text) <= _LONGEST_HEADER and (match := _BAND.fullmatch(text)):
             by_prefix.setdefault(match["prefix"], {})[position] = match
-    candidates = [(np.array(list(found)), _wavelengths(list(found.values()))) for found in by_prefix.values()]
-    candidates = [(positions, axis) for positions, axis in candidates if np.isfinite(axis).any()]
+    candidates = []
+    for read in [_numbers] if numbered else [_wavelengths, _channels]:
+        axes = [(np.array(list(found)), read(list(found.values()))) for found in by_prefix.values()]
+        candidates += [(positions, axis) for positions, axis in axes if np.isfinite(axis).any()]
+        if any(np.isfinite(axis).sum() > 1 for _, axis in candidates):
+            break  # A lone number, as in "batch 2024", does not outweigh numbered bands.
     if not candidates:
         return None
     positions, axis = max(candidates, key=lambda candidate: np.isfinite(candidate[1]).sum())
@@ -51,9 +67,26 @@ def _parse_axis(headers: tuple[Any, ...]) -> tuple[Array, Array] | None:
     positions, axis = positions[order], axis[order]
     for twin in np.flatnonzero(np.diff(axis) == 0)[:1]:
         first, second = (str(headers[position]) for position in positions[twin : twin + 2])
-        raise StokerError(f"The columns {first!r} and {second!r} both name {axis[twin]:g} nm. Keep one of them.")
+        raise StokerError(f"The columns {first!r} and {second!r} name the same band. Keep one of them.")
     positions.flags.writeable = axis.flags.writeable = False
     return positions, axis
+
+
+def _numbers(matches: list[re.Match[str]]) -> Array:
+    return np.array([_number(match["number"], thousands=False) for match in matches])
+
+
+def _channels(matches: list[re.Match[str]]) -> Array:
+    """The numbers if they count from 0 or 1, and otherwise NaN."""
+    values = _numbers(matches)
+    return values if len(values) >= _LEAST_CHANNELS and _counts(values) else np.full(len(values), np.nan)
+
+
+def _counts(values: Array) -> bool:
+    """Whether these are whole numbers from 0 or 1, most of them consecutive."""
+    ordered = np.sort(values)
+    begins = len(values) > 1 and ordered[0] <= 1 and ordered[1] < _SHORTEST_NM
+    return bool(begins and not (values % 1).any() and np.median(np.diff(ordered)) == 1)
 
 
 def _wavelengths(matches: list[re.Match[str]]) -> Array:
@@ -62,7 +95,7 @@ def _wavelengths(matches: list[re.Match[str]]) -> Array:
     unit = next((name for name, forms in _UNITS.items() if re.search(rf"(?<![a-z])(?:{forms})(?![a-z])", words)), "")
     values = np.array([_number(match["number"], thousands=unit != "µm") for match in matches])
     small = values < _LONGEST_MICRONS
-    if not unit and values.min() <= 1 and len(values) > 1 and (np.abs(np.diff(values)) == 1).all():
+    if not unit and _counts(values):
         return np.full(len(values), np.nan)
     if unit == "µm" or (not unit and (values[small] % 1).any()):
         values = np.where(small, values * 1000, values)
@@ -96,7 +129,7 @@ class Resampling:
     source ends or has a hole. `steps` is the band spacing of the target's instrument.
     """
 
-    def __init__(self, source: Array, target: Array, steps: Array) -> None:
+    def __init__(self, source: Array, target: Array, steps: Array, unit: str = " nm") -> None:
         self.source_bands = len(source)
         above = np.searchsorted(source, target).clip(min(1, len(source) - 1), len(source) - 1)
         below = np.maximum(above - 1, 0)
@@ -113,7 +146,7 @@ class Resampling:
         close = distance <= np.where(bridged, 0.75, 0.25) * steps
         lacking = self.interpolated & ~(close | (bridged & inside))
         if lacking.any():
-            raise StokerError(_coverage_message(source, target, lacking, inside))
+            raise StokerError(_coverage_message(source, target, lacking, inside, unit))
         for band in np.flatnonzero(self.interpolated & bridged):
             around = np.arange(max(below[band] - 1, 0), min(above[band] + 2, len(source)))
             gaps = np.diff(source[around])
@@ -140,12 +173,12 @@ def _lagrange_weights(points: Array, at: float) -> Array:
     return np.prod((at - points) / np.where(others, points[:, None] - points, 1.0), axis=1, where=others)
 
 
-def _coverage_message(source: Array, target: Array, lacking: Array, inside: Array) -> str:
-    have, need = (f"{len(axis)} bands from {axis[0]:g} to {axis[-1]:g} nm" for axis in (source, target))
+def _coverage_message(source: Array, target: Array, lacking: Array, inside: Array, unit: str) -> str:
+    have, need = (f"{len(axis)} bands from {axis[0]:g} to {axis[-1]:g}{unit}" for axis in (source, target))
     missing = ", ".join(f"{band:g}" for band in target[lacking][:4])
     more = f" and {lacking.sum() - 4} more" if lacking.sum() > 4 else ""
     cause = "are too far apart to give" if inside[lacking].all() else "do not cover"
     return (
-        f"The spectra have {have}, which {cause} the model's {need}: nothing is near {missing} nm{more}. "
+        f"The spectra have {have}, which {cause} the model's {need}: nothing is near {missing}{unit}{more}. "
         "Measure those bands, or train a model on this instrument's."
     )

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .axes import Resampling, band_steps, parse_axis
+from .axes import Resampling, band_steps, is_numbered, parse_axis, parse_channels
 from .errors import StokerError
 from .notes import Notes
 from .parts import Array, Part
@@ -54,7 +54,7 @@ def _named_signal(header: Any) -> str:
 
 def _apparent_signal(x: Array, axis: Array) -> str:
     x = x[np.isfinite(x).all(axis=1)]
-    if not len(x):
+    if not len(x) or is_numbered(axis):
         return ""
     typical = np.median(x, axis=0)
     if -typical.min() > 0.3 * typical.max():
@@ -82,25 +82,36 @@ class Spectrum(Part, kind="spectrum"):
     """Whether it is reflectance that was above zero throughout training, so that a model may take its logarithm."""
     steps: Array | None = None
     """The instrument's spacing at each band, where `axis` holds only some of its bands."""
+    numbered: bool = False
+    """Whether `axis` holds channel numbers, as the training file named no wavelengths."""
 
     @classmethod
     def of(cls, x: Array, axis: Array, signal: str = "") -> Self:
         """Describe training spectra, (rows, bands) with no gaps."""
-        return cls(axis, signal, np.median(x, axis=0), signal == "reflectance" and bool((x > 0).all()))
+        positive = signal == "reflectance" and bool((x > 0).all())
+        return cls(axis, signal, np.median(x, axis=0), positive, numbered=is_numbered(axis))
+
+    @property
+    def axis_label(self) -> str:
+        return "Band number" if self.numbered else "Wavelength [nm]"
+
+    def band_name(self, band: float) -> str:
+        return f"band {band:g}" if self.numbered else f"{band:g} nm"
 
     def subset(self, bands: Array) -> Self:
         """Only the bands at these ascending positions."""
         typical = None if self.typical is None else self.typical[bands]
-        return type(self)(self.axis[bands], self.signal, typical, self.positive, self._steps()[bands])
+        return type(self)(self.axis[bands], self.signal, typical, self.positive, self._steps()[bands], self.numbered)
 
     def take(self, table: Mapping[Any, Any], notes: Notes) -> Array:
         """(rows, bands) on this axis, from the table's columns that are named by wavelength."""
         headers = list(table)
-        found = parse_axis(headers)
+        found = (parse_channels if self.numbered else parse_axis)(headers)
         if found is None:
+            first, last = map(self.band_name, self.axis[[0, -1]])
             raise StokerError(
-                f"The model needs spectra from {self.axis[0]:g} to {self.axis[-1]:g} nm, and no column is named by a "
-                f"wavelength. Name each band's column like '{self.axis[0]:g}' or '{self.axis[0]:g} nm'."
+                f"The model needs spectra from {first} to {last}, and no column is named by a "
+                f"{'number' if self.numbered else 'wavelength'}. Name each band's column like '{first}'."
             )
         positions, axis = found
         x = _numbers(table, headers, positions)
@@ -112,17 +123,23 @@ class Spectrum(Part, kind="spectrum"):
         x = resampling.apply(x)
         if count := resampling.interpolated.sum():
             change = f"{count} of {len(self.axis)} bands resampled from another axis"
-            notes.add(np.ones(len(x), dtype=bool), f"{change} ({axis[0]:g} to {axis[-1]:g} nm)")
+            notes.add(np.ones(len(x), dtype=bool), f"{change} ({axis[0]:g} to {axis[-1]:g}{self._unit})")
         usable = self._flag_unusable(x, notes)
         self.check_signal(x[usable], signal)
         if self.positive:
             dark = usable & (x <= 0).any(axis=1)
-            texts = [f"reflectance is not above zero at {band:g} nm" for band in self.axis[x[dark].argmin(axis=1)]]
+            darkest = self.axis[x[dark].argmin(axis=1)]
+            texts = [f"reflectance is not above zero at {self.band_name(band)}" for band in darkest]
             notes.add(dark, texts, blank=True)
         return x
 
     def resampling(self, axis: Array) -> Resampling:
         """The way from another ascending axis to this one; a `StokerError` if that does not cover this."""
+        if is_numbered(axis) and not self.numbered:
+            raise StokerError(
+                "The bands are numbered, and the model reads them by wavelength. "
+                f"Name each band's column like '{self.band_name(self.axis[0])}'."
+            )
         return _resampling(self, np.asarray(axis, dtype=float).tobytes())
 
     def check_signal(self, x: Array, signal: str = "") -> None:
@@ -169,7 +186,7 @@ class Spectrum(Part, kind="spectrum"):
         finite = np.isfinite(x)
         gaps = ~finite.all(axis=1)
         texts = [
-            f"no number at {self.axis[row.argmin()]:g} nm" + (f" and {more} more bands" if more else "")
+            f"no number at {self.band_name(self.axis[row.argmin()])}" + (f" and {more} more bands" if more else "")
             for row, more in zip(finite[gaps], (~finite[gaps]).sum(axis=1) - 1, strict=True)
         ]
         notes.add(gaps, texts, blank=True)
@@ -178,13 +195,17 @@ class Spectrum(Part, kind="spectrum"):
         notes.add(flat, "the spectrum is flat", blank=True)
         return ~gaps & ~flat
 
+    @property
+    def _unit(self) -> str:
+        return "" if self.numbered else " nm"
+
     def _steps(self) -> Array:
         return band_steps(self.axis) if self.steps is None else self.steps
 
 
 @lru_cache(maxsize=16)
 def _resampling(spectrum: Spectrum, source: bytes) -> Resampling:
-    return Resampling(np.frombuffer(source), spectrum.axis, spectrum._steps())
+    return Resampling(np.frombuffer(source), spectrum.axis, spectrum._steps(), spectrum._unit)
 
 
 def _numbers(table: Any, headers: Sequence[Any], positions: Array) -> Array:

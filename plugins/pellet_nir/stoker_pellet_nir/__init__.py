@@ -7,6 +7,8 @@ import stoker
 if TYPE_CHECKING:
     import typer
 
+    from stoker.declare.figure import FigureMaker
+
 STOKER_API = 1
 
 
@@ -22,6 +24,13 @@ def stoker_families() -> "list[stoker.Family]":
     from .families import FAMILIES
 
     return FAMILIES
+
+
+@stoker.hookimpl
+def stoker_figures() -> "list[FigureMaker]":
+    from . import figures
+
+    return list(figures.MAKERS)
 
 
 @stoker.hookimpl

@@ -14,10 +14,10 @@ _SENSOR_BANDS_FOR_FILTERS = 20
 
 def _pretreatments(shape: Shape) -> list[str]:
     """The paper's four, then chains."""
-    chains = ["snv+d1", "snv+d2", "d1+snv", "msc", "msc+d1", "smooth"]
+    chains = ["snv+d2", "d1+snv", "msc", "msc+d1", "smooth"]
     if shape.signal == "reflectance":
         chains = ["absorbance+d1", "absorbance+snv", *chains, "absorbance", "absorbance+d2", "absorbance+snv+d1"]
-    chains = [*PAPER_PRETREATMENTS, *chains]
+    chains = [*PAPER_PRETREATMENTS, "snv+d1", *chains]
     if shape.columns < _FILTER_BANDS:
         return [chain for chain in chains if chain in ("raw", "absorbance")]
     return chains
@@ -53,6 +53,17 @@ def _interval_space(shape: Shape) -> dict[str, Any]:
         "bands": CategoricalDistribution(_budgets(shape)),
         "width": CategoricalDistribution([None, 1, 2, 5, 10, 25]),
     }
+
+
+def _genetic_space(shape: Shape) -> dict[str, Any]:
+    from optuna.distributions import CategoricalDistribution
+
+    return _interval_space(shape) | {"generations": CategoricalDistribution([4, 10, 25])}
+
+
+def _genetic_starts(shape: Shape) -> list[dict[str, Any]]:
+    """A short run where the result only joins a blend, and a longer one where it chooses a sensor's bands."""
+    return [start | {"generations": 10 if shape.max_bands else 4} for start in _interval_starts((50,), shape)]
 
 
 def _interval_starts(first: tuple[int, ...], shape: Shape) -> list[dict[str, Any]]:
@@ -103,7 +114,7 @@ FAMILIES = [
         _pls_space,
         summary="Partial least squares on all bands",
         starts=lambda shape: [{"pretreatment": chain} for chain in _pretreatments(shape)],
-        trials=6,
+        trials=lambda shape: 7 if shape.signal == "reflectance" else 5,
     ),
     _spectral(
         "spectral_ridge",
@@ -112,6 +123,7 @@ FAMILIES = [
         summary="Ridge regression on a bank of pretreatments, with a penalty for each range of bands",
         starts=[{"updates": 6}],
         trials=1,
+        trust=(5.0, 5.0),
     ),
     _spectral(
         "spectral_kernels",
@@ -121,6 +133,7 @@ FAMILIES = [
         starts=_kernel_starts,
         trials=lambda shape: len(_kernel_starts(shape)),
         band_limited=True,
+        trust=(8.0, 8.0),
         unsuited=_too_many_rows,
     ),
     _spectral(
@@ -128,17 +141,19 @@ FAMILIES = [
         "stoker_pellet_nir.selection:ISPAPLS",
         _interval_space,
         summary="PLS on intervals chosen by successive projections",
-        starts=partial(_interval_starts, (12, 50, 100)),
-        trials=partial(_interval_trials, 3),
+        starts=partial(_interval_starts, (25, 100)),
+        trials=partial(_interval_trials, 2),
+        trust=(0.3, 0.3),
         band_limited=True,
     ),
     _spectral(
         "iga_pls",
         "stoker_pellet_nir.selection:IGAPLS",
-        _interval_space,
+        _genetic_space,
         summary="PLS on intervals chosen by a genetic algorithm",
-        starts=partial(_interval_starts, (50,)),
+        starts=_genetic_starts,
         trials=partial(_interval_trials, 1),
+        trust=(0.3, 0.3),
         band_limited=True,
     ),
 ]

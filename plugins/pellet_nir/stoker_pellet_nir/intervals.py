@@ -8,7 +8,7 @@ import numpy as np
 from stoker import StokerError
 from stoker.runtime.parts import Array
 
-from .latent import batched_press
+from .latent import press
 from .pretreatment import bands_read, pretreat, pretreat_some
 from .replicates import inner_folds
 
@@ -47,8 +47,9 @@ class Intervals:
         self.of_band = np.arange(bands) // self.width
         self.count = int(self.of_band[-1]) + 1
         self.most = min(self.budget // self.width, self.count)
-        kept = self.of_band == np.arange(self.count)[:, None]
-        self._reads = bands_read(chain, kept.T).T if sensor else kept
+        self._overlap = margin > 0
+        if self._overlap:
+            self._reads = bands_read(chain, self.of_band[:, None] == np.arange(self.count)).T
         self._errors: dict[Choice, float] = {}
 
     def columns(self, choice: Iterable[int]) -> Array:
@@ -58,6 +59,8 @@ class Intervals:
 
     def affordable(self, order: Sequence[int]) -> list[int]:
         """The longest start of `order` that keeps within the budget."""
+        if not self._overlap:
+            return list(order[: self.most])
         spent = np.logical_or.accumulate(self._reads[list(order)]).sum(axis=1)
         return list(order[: np.searchsorted(spent, self.budget, side="right")])
 
@@ -66,7 +69,7 @@ class Intervals:
         if new := [choice for choice in dict.fromkeys(choices) if choice not in self._errors]:
             matrices = [self._matrix(self.columns(choice)) for choice in new]
             components = min(_COMPONENTS, max(matrix.shape[1] for matrix in matrices))
-            least = batched_press(matrices, self.y, self.folds, components)[..., 1:].min(axis=2)
+            least = press(matrices, self.y, self.folds, components)[..., 1:].min(axis=2)
             squares = least / np.maximum((~np.isnan(self.y)).sum(axis=0), 1)
             self._errors.update(zip(new, np.exp(np.log(squares + 1e-300).mean(axis=1) / 2), strict=True))
         return np.array([self._errors[choice] for choice in choices])

@@ -30,7 +30,8 @@ class _Member:
     support: Array
 
     def kernel(self, rows: Array) -> Array:
-        return similarity(squared_distances(self.support[rows], self.support[rows]), "rbf")
+        points = self.support[rows]
+        return similarity(squared_distances(points, points), "rbf")
 
 
 class SpectralKernels(FormRegressor):
@@ -63,11 +64,12 @@ class SpectralKernels(FormRegressor):
             rows, targets = np.flatnonzero(seen), np.flatnonzero(pattern_of == pattern)
             some = rows[scoring_rows(context.samples[rows])]
             scorer = KernelScorer(y[np.ix_(some, targets)], context.samples[some])
-            penalties, residuals = zip(*(scorer.score(member.kernel(some)) for member in bank), strict=True)
+            kernels = [member.kernel(some) for member in bank]
+            penalties, residuals = zip(*map(scorer.score, kernels), strict=True)
             weights = self._weigh(np.abs(residuals).mean(axis=1), scorer.samples, len(rows))
             self.weights_[:, targets] = weights
             for m in np.flatnonzero(weights.any(axis=1)):
-                kernel = bank[m].kernel(rows)
+                kernel = kernels[m] if len(some) == len(rows) else bank[m].kernel(rows)
                 for t, weight, penalty in zip(targets, weights[m], penalties[m], strict=True):
                     if weight:
                         duals[m, rows, t], intercepts[m, t] = kernel_ridge(kernel, weight * y[rows, t], penalty)

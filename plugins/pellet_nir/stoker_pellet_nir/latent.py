@@ -14,38 +14,48 @@ _ROUNDING = 1e-14
 _BATCH_CELLS = 400_000
 
 
-def residual_path(x: Array, y: Array, train: Array, components: int) -> Iterator[Array]:
-    """Every row's residual with 0, 1, ... `components` components, as (subsets, fits, rows), updated in place.
+def residual_path(x: Array, y: Array, train: Array, components: int) -> Iterator[tuple[Array, Array]]:
+    """Residuals with 0, 1, ... `components` components. A fit stops changing at its rank.
 
-    `x` is (subsets, rows, bands). `y` and the mask `train` are (fits, rows). A fit stops changing at its rank.
+    `x` is (subsets, rows, bands), roughly centred. `y` and the mask `train` are (fits, rows). Each step gives the
+    training residuals as (subsets, fits, rows), which the next overwrites, and those of `~train` as (subsets, cells).
     """
     subsets, rows, bands = x.shape
-    x = x - x.mean(axis=1, keepdims=True)
     xt = x.transpose(0, 2, 1)
     gram = x @ xt if rows * (bands / 2 + len(y) * components) < 2 * bands * len(y) * components else None
-    train = train.astype(float)
-    counts = np.maximum(train.sum(axis=1, keepdims=True), 1.0)
-    start = y - (y * train).sum(axis=1, keepdims=True) / counts
-    noise = _ROUNDING * np.einsum("sij,sij->s", x, x)[:, None] * np.linalg.norm(start * train, axis=1)
+    fit, row = np.nonzero(~train)
+    counts = np.maximum(train.sum(axis=1), 1.0)
+    start = y - (y * train).sum(axis=1, keepdims=True) / counts[:, None]
+    residual, held = np.repeat([start * train], subsets, axis=0), np.repeat([start[fit, row]], subsets, axis=0)
+    size = np.vecdot(x, x).sum(axis=1, keepdims=True)
+    noise = (_ROUNDING * size) ** 2 * np.vecdot(residual[0], residual[0])
 
-    residual = np.repeat(start[None], subsets, axis=0)
-    scores = np.empty((subsets, len(y), components + 1, rows))
-    scores[:, :, 0] = counts**-0.5  # The intercept, so that orthogonal scores are also centred on the fold.
-    yield residual
+    # The first score is the intercept's, so that orthogonal scores are also centred on their fold.
+    scores, held_scores = np.empty((components + 1, *residual.shape)), np.ones((components + 1, *held.shape))
+    inverse_squares = np.zeros((components + 1, subsets, len(y)))
+    scores[0], inverse_squares[0] = train, 1 / counts
+    scratch = np.empty_like(residual)
+    yield residual, held
     for a in range(1, components + 1):
-        left = residual * train
-        t = left @ x @ xt if gram is None else left @ gram
-        t -= ((t * train)[:, :, None] @ scores[:, :, :a].swapaxes(2, 3) @ scores[:, :, :a])[:, :, 0]
-        length = np.sqrt(np.vecdot(t * train, t))
-        t *= np.divide(1.0, length, out=np.zeros_like(length), where=length > noise)[..., None]
-        scores[:, :, a] = t
-        t *= np.vecdot(t, left)[..., None]
-        residual -= t
-        yield residual
+        t = np.matmul(residual @ x, xt, out=scores[a]) if gram is None else np.matmul(residual, gram, out=scores[a])
+        outside = t[:, fit, row]
+        t[:, fit, row] = 0.0
+        earlier = scores[:a].transpose(1, 2, 0, 3)
+        overlaps = (earlier @ t[..., None])[..., 0] * inverse_squares[:a].transpose(1, 2, 0)
+        np.matmul(overlaps[:, :, None], earlier, out=scratch[:, :, None])
+        t -= scratch
+        held_scores[a] = outside - np.einsum("sca,asc->sc", overlaps[:, fit], held_scores[:a])
+
+        squares = np.vecdot(t, t)
+        np.divide(1.0, squares, out=inverse_squares[a], where=squares > noise)
+        slopes = np.vecdot(t, residual) * inverse_squares[a]
+        residual -= np.multiply(t, slopes[..., None], out=scratch)
+        held = held - held_scores[a] * slopes[:, fit]
+        yield residual, held
 
 
-def press(x: Array, y: Array, folds: Array, components: int) -> Array:
-    """Held-out sums of squares, (subsets, targets, components + 1), for x of (subsets, rows, bands).
+def press(matrices: Sequence[Array], y: Array, folds: Array, components: int) -> Array:
+    """Held-out sums of squares, (matrices, targets, components + 1), for matrices of (rows, any bands).
 
     `y` is (rows, targets) with NaN for gaps, and `folds` numbers each row's fold from 0.
     """
@@ -53,23 +63,20 @@ def press(x: Array, y: Array, folds: Array, components: int) -> Array:
     seen = ~np.isnan(y.T)[:, None]
     train, test = ((seen & mask).reshape(-1, len(y)) for mask in (~held, held))
     values = np.repeat(np.nan_to_num(y.T), len(held), axis=0)
-    # Each row is held out once for each target.
-    cells = (np.arange(y.shape[1])[:, None] * len(held) + folds) * len(y) + np.arange(len(y))
-    path = [each.reshape(len(x), -1)[:, cells] for each in residual_path(x, values, train, components)]
-    return np.einsum("astr,tr->sta", np.square(path), test.ravel()[cells].astype(float))
+    fit, row = np.nonzero(~train)
+    counted = test[fit, row, None] & (fit[:, None] // len(held) == np.arange(y.shape[1]))
 
-
-def batched_press(matrices: Sequence[Array], y: Array, folds: Array, components: int) -> Array:
-    """`press` for matrices of any widths, in batches that fit the processor's cache."""
     widths = np.array([matrix.shape[1] for matrix in matrices])
-    cells = len(y) * (widths.max() + (folds.max() + 1) * y.shape[1] * components)
     order = np.argsort(widths, kind="stable")
+    # Batches are as large as the processor's cache holds.
+    cells = len(y) * (min(widths.max(), len(y)) + len(train) * components)
     result = np.empty((len(matrices), y.shape[1], components + 1))
     for batch in np.array_split(order, min(len(order), 1 + len(order) * cells // _BATCH_CELLS)):
         stack = np.zeros((len(batch), len(y), widths[batch].max()))
         for layer, k in zip(stack, batch, strict=True):
-            layer[:, : widths[k]] = matrices[k]
-        result[batch] = press(stack, y, folds, components)
+            np.subtract(matrices[k], matrices[k].mean(axis=0), out=layer[:, : widths[k]])
+        path = [outside for _, outside in residual_path(stack, values, train, components)]
+        result[batch] = (np.square(path) @ counted).transpose(1, 2, 0)
     return result
 
 
@@ -77,7 +84,8 @@ def fit_pls(x: Array, y: Array, components: int) -> tuple[Array, float, Array, i
     """Coefficients, intercept, each band's VIP, and the number of components that the data's rank allowed."""
     centre = x.mean(axis=0)
     centred = x - centre
-    path = np.array([each[0, 0].copy() for each in residual_path(x[None], y[None], np.ones((1, len(y))), components)])
+    steps = residual_path(centred[None], y[None], np.ones((1, len(y)), dtype=bool), components)
+    path = np.array([residual[0, 0].copy() for residual, _ in steps])
     used = int(np.diff(path, axis=0).any(axis=1).sum())
     if not used:
         return np.zeros(x.shape[1]), float(y.mean()), np.zeros(x.shape[1]), 0

@@ -33,13 +33,17 @@ class PLS(FormRegressor):
         self.components = components
 
     def fit_form(self, x: Array, y: Array, context: Context) -> Form:
+        self.axis_ = np.arange(x.shape[1]) if context.axis is None else context.axis
+        return self._fit_bands(x, y, context)
+
+    def _fit_bands(self, x: Array, y: Array, context: Context) -> Form:
         steps, z = pretreat(self.pretreatment, x)
         everything = np.arange(z.shape[1])
         coefficients, intercept = self._calibrate(z, y, [everything] * y.shape[1], context)
         return linear_form([(steps, coefficients)], intercept, x.shape[1])
 
     def describe(self) -> dict[str, Any]:
-        return {"pretreatment": self.pretreatment, "by_target": self.calibrations_}
+        return {"pretreatment": self.pretreatment, "axis": self.axis_, "by_target": self.calibrations_}
 
     def _calibrate(self, z: Array, y: Array, columns: list[Array], context: Context) -> tuple[Array, Array]:
         """Fit each target on its columns of the pretreated spectra; the other coefficients are zero."""
@@ -64,5 +68,5 @@ class PLS(FormRegressor):
 
 
 def _best_count(x: Array, y: Array, samples: Array) -> int:
-    errors = press(x[None], y[:, None], inner_folds(samples, _FOLDS), min(_MOST_COMPONENTS, *x.shape))[0, 0, 1:]
+    errors = press([x], y[:, None], inner_folds(samples, _FOLDS), min(_MOST_COMPONENTS, *x.shape))[0, 0, 1:]
     return 1 + int(np.argmax(errors <= _PARSIMONY * errors.min()))

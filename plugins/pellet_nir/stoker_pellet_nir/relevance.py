@@ -45,7 +45,7 @@ class SpectralRidge(FormRegressor):
         return linear_form(list(zip(steps, parts, strict=True)), intercept - centre @ coefficients, x.shape[1])
 
     def describe(self) -> dict[str, Any]:
-        return subset_note("chose its penalties", self.rows_)
+        return {"bands": self.n_features_in_} | subset_note("chose its penalties", self.rows_)
 
     def _variances(self, z: Array, y: Array, samples: Array, blocks: Array, prior: Array) -> Array:
         """Each coefficient's prior variance over the noise's, by MacKay's fixed-point updates."""

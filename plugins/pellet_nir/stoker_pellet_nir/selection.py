@@ -35,7 +35,7 @@ class IntervalPLS(PLS):
         """The intervals to keep, and what to add to the description."""
         raise NotImplementedError
 
-    def fit_form(self, x: Array, y: Array, context: Context) -> Form:
+    def _fit_bands(self, x: Array, y: Array, context: Context) -> Form:
         check_whole(bands=self.bands, width=self.width)
         if context.max_bands:
             columns, facts = self._select(x, y, context)
@@ -52,9 +52,8 @@ class IntervalPLS(PLS):
             steps, z = pretreat(self.pretreatment, x)
             coefficients, intercept = self._calibrate(z, y, [columns for columns, _ in chosen], context)
             self.bands_ = np.arange(x.shape[1])
-        axis = np.arange(x.shape[1]) if context.axis is None else context.axis
         for name, (columns, facts) in zip(target_names(context, y), chosen, strict=True):
-            self.calibrations_[name] |= facts | {"bands": len(columns), "wavelengths": axis[columns]}
+            self.calibrations_[name] |= facts | {"bands": len(columns), "wavelengths": self.axis_[columns]}
         return linear_form([(steps, coefficients)], intercept, x.shape[1])
 
     def _select(self, x: Array, y: Array, context: Context) -> tuple[Array, dict[str, Any]]:

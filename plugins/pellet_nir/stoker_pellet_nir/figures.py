@@ -1,0 +1,219 @@
+"""The report's figures for a model of spectra."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from stoker import Figure, Model
+from stoker.runtime.spectra import SpectralDomain
+
+from .pretreatment import pretreat
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+METHODS = {"pls": "Full PLS", "ispa_pls": "iSPA-PLS", "iga_pls": "iGA-PLS"}
+_MOST_SPECTRA = 60
+_MOST_POINTS = 400
+_MOST_NAMES = 6
+_MOST_TARGET_PLOTS = 4
+
+
+def calibrations(model: Model) -> Iterator[Figure]:
+    """The paper's Table 3."""
+    rows = []
+    for column in model.targets:
+        count = _main_score(model, column.name)["n"]
+        ranked = {row["family"]: row for row in model.record["leaderboard"] if row["target"] == column.name}
+        for family, details in _details(model, column.name).items():
+            row = ranked[family]
+            rows.append(
+                {
+                    "Target": column.label,
+                    "N": count,
+                    "Method": METHODS[family],
+                    "Bands": details["bands"],
+                    "Pretreatment": details["pretreatment"],
+                    "Components": details["components"],
+                    "R² calibration": details["r2_calibration"],
+                    "R² validation": row["r2"],
+                    "SEC": details["sec"],
+                    "SECV": np.sqrt(max(row["mse"] - row["bias"] ** 2, 0.0) * count / (count - 1)),
+                }
+            )
+    if rows:
+        caption = (
+            "Each PLS method's best setting, fitted on all rows. R² validation and SECV come from rows that chose "
+            "neither the bands, the components nor the setting."
+        )
+        yield Figure("PLS calibrations", caption, pd.DataFrame(rows))
+
+
+def spectra(model: Model) -> Iterator[Figure]:
+    if not model.spectrum:
+        return
+    spectrum, column, y = model.spectrum, model.targets[0], model.evidence.y[:, 0]
+    # A sensor's few bands are shown as read, since its pretreatment has no meaning on them alone.
+    chain = _details(model, column.name).get("pls", {}).get("pretreatment", "raw")
+    order = np.argsort(y)[: np.isfinite(y).sum()]
+    rows = order[np.unique(np.linspace(0, len(order) - 1, _MOST_SPECTRA).astype(int))]
+    every = -(-len(spectrum.axis) // _MOST_POINTS)
+    axis, values = spectrum.axis[::every], pretreat(chain, model.evidence.x)[1][rows, ::every]
+    signal = spectrum.signal.capitalize() or "Signal"
+
+    def draw(axes: "Axes") -> None:
+        from matplotlib.collections import LineCollection
+
+        lines = LineCollection([np.column_stack([axis, row]) for row in values], array=y[rows], linewidths=0.6)
+        axes.add_collection(lines)
+        axes.autoscale()
+        axes.figure.colorbar(lines, ax=axes, label=column.label)
+        axes.set(xlabel=spectrum.axis_label, ylabel=signal if chain == "raw" else f"{signal} after {chain}")
+
+    shown = f"{len(rows)} of {len(y)} training spectra, spread over the range of {column.name}"
+    treated = "as measured" if chain == "raw" else f"after {chain}, the pretreatment of its best full PLS"
+    data = pd.DataFrame(values.T, columns=[model.evidence.names[row] for row in rows])
+    data.insert(0, spectrum.axis_label, axis, allow_duplicates=True)
+    yield Figure("Spectra" if chain == "raw" else "Pretreated spectra", f"{shown}, {treated}.", data, draw)
+
+
+def chosen_bands(model: Model) -> Iterator[Figure]:
+    chosen = [
+        (f"{column.name}, {METHODS[family]}", details)
+        for column in model.targets
+        for family, details in _details(model, column.name).items()
+        if "wavelengths" in details
+    ]
+    if not chosen or not model.spectrum:
+        return
+    label, axis = model.spectrum.axis_label, chosen[0][1]["axis"]
+    edges = np.interp(np.arange(len(axis) + 1) - 0.5, np.arange(len(axis)), axis)
+
+    def draw(axes: "Axes") -> None:
+        for place, (_, details) in enumerate(chosen):
+            turns = np.flatnonzero(np.diff(np.isin(axis, details["wavelengths"]), prepend=False, append=False))
+            runs = [(low, high - low) for low, high in edges[turns].reshape(-1, 2)]
+            axes.broken_barh(runs, (place - 0.35, 0.7), color="C1" if "frequency" in details else "C0")
+        axes.set_yticks(range(len(chosen)), [name for name, _ in chosen])
+        axes.set(xlabel=label, xlim=(edges[0], edges[-1]), ylim=(len(chosen) - 0.5, -0.5))
+
+    data = pd.DataFrame(
+        [(name, band) for name, each in chosen for band in each["wavelengths"]], columns=["model", label]
+    )
+    yield Figure("Chosen bands", "The intervals that each selector keeps when it is fitted on all rows.", data, draw)
+
+
+def band_curves(model: Model) -> Iterator[Figure]:
+    """VIP, and how often the genetic algorithm kept each band."""
+    yield from _by_band(
+        model,
+        "vip",
+        "VIP",
+        "Variable importance in projection",
+        "From each target's full PLS, or its PLS on chosen bands if there is none. The mean square is 1, so bands "
+        "above 1 matter more than most.",
+    )
+    yield from _by_band(
+        model,
+        "frequency",
+        "Share of individuals",
+        "How often iGA chose each interval",
+        "The share of the genetic algorithm's surviving individuals, over all generations, that had the interval.",
+    )
+
+
+def error_by_band_count(model: Model) -> Iterator[Figure]:
+    for column in model.targets[:_MOST_TARGET_PLOTS]:
+        if not (fitted := _details(model, column.name)):
+            continue
+        scheme, everything = _main_score(model, column.name)["scheme"], len(next(iter(fitted.values()))["axis"])
+        rows = [
+            (METHODS[trial["family"]], trial["params"]["pretreatment"], trial["params"].get("bands", everything), error)
+            for trial in model.record["trials"]
+            if trial["family"] in METHODS and (error := trial["rmse"].get(column.name, {}).get(scheme)) is not None
+        ]
+        data = pd.DataFrame(rows, columns=["method", "pretreatment", "bands", "secv"])
+        if data["bands"].nunique() > 1:
+            yield _band_count_figure(column.label, data.groupby(list(data.columns[:3]), as_index=False).min())
+
+
+def domain(model: Model) -> Iterator[Figure]:
+    if not isinstance(model.domain, SpectralDomain):
+        return
+    limits, distances = model.domain.limits, model.domain.held_out
+    excess = (distances / limits).max(axis=1)
+    data = pd.DataFrame({"sample": model.evidence.names, "T²": distances[:, 0], "Q": distances[:, 1]})
+    data["outside"] = excess > 1
+
+    def draw(axes: "Axes") -> None:
+        points = np.maximum(distances, 1e-4 * limits)
+        axes.scatter(*points.T, s=12, c=np.where(data["outside"], "C3", "C0"), linewidths=0)
+        axes.axvline(limits[0], color="grey", linestyle="--", linewidth=0.8)
+        axes.axhline(limits[1], color="grey", linestyle="--", linewidth=0.8)
+        worst = data.iloc[np.argsort(-excess)].query("outside").drop_duplicates("sample").head(_MOST_NAMES)
+        for row, name in zip(worst.index, worst["sample"], strict=True):
+            axes.annotate(name, points[row], xytext=(-4, 3), textcoords="offset points", ha="right", fontsize="small")
+        axes.set(xscale="log", yscale="log", xlabel="Hotelling's T²", ylabel="Q, the sum of squared residuals")
+        axes.margins(0.1)
+
+    caption = (
+        f"Each training spectrum against {len(model.domain.variances)} principal components that were found without "
+        f"its sample. A new spectrum past either dashed limit is flagged; {data['outside'].sum()} of {len(data)} "
+        "training spectra are past one."
+    )
+    yield Figure("T² against Q", caption, data, draw)
+
+
+def _band_count_figure(label: str, data: pd.DataFrame) -> Figure:
+    def draw(axes: "Axes") -> None:
+        chains = list(data.sort_values("secv")["pretreatment"].unique())
+        styles = dict(zip(METHODS.values(), ("D", "o-", "s--"), strict=True))
+        for (method, chain), own in data.groupby(["method", "pretreatment"]):
+            axes.plot(own["bands"], own["secv"], styles[method], color=f"C{chains.index(chain)}", markersize=4)
+        keys = [axes.plot([], [], styles[method], color="grey", markersize=4)[0] for method in data["method"].unique()]
+        keys += [axes.plot([], [], color=f"C{k}", linewidth=5)[0] for k in range(len(chains))]
+        names = [*data["method"].unique(), *chains]
+        axes.legend(keys, names, fontsize="small", loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+        axes.set(xscale="log", xlabel="Bands allowed", ylabel=f"SECV of {label}")
+        axes.minorticks_off()
+        axes.set_xticks(data["bands"].unique(), map(str, data["bands"].unique()))
+
+    caption = "Each setting's held-out error, with its bias left in. Bands and components are chosen inside each fold."
+    return Figure(f"SECV against band count: {label}", caption, data, draw)
+
+
+def _by_band(model: Model, key: str, quantity: str, title: str, caption: str) -> Iterator[Figure]:
+    found = {
+        column.name: next((details for details in _details(model, column.name).values() if key in details), None)
+        for column in model.targets
+    }
+    curves = {name: pd.Series(details[key], details["axis"]) for name, details in found.items() if details}
+    if not curves or not model.spectrum:
+        return
+    label, data = model.spectrum.axis_label, pd.DataFrame(curves)
+
+    def draw(axes: "Axes") -> None:
+        lines = axes.plot(data.index, data.to_numpy(), linewidth=1, drawstyle="steps-mid")
+        if key == "vip":
+            axes.axhline(1.0, color="grey", linestyle="--", linewidth=0.8)
+        axes.set(xlabel=label, ylabel=quantity)
+        axes.legend(
+            lines, data.columns, fontsize="small", ncols=2, loc="lower left", bbox_to_anchor=(0, 1), frameon=False
+        )
+
+    yield Figure(title, caption, data.reset_index(names=label), draw)
+
+
+def _details(model: Model, target: str) -> dict[str, dict[str, Any]]:
+    """Those of the PLS families that fitted this target of a spectral model."""
+    fitted = model.record["details"].get(target, {}) if model.spectrum else {}
+    return {family: fitted[family] for family in METHODS if family in fitted}
+
+
+def _main_score(model: Model, target: str) -> dict[str, Any]:
+    return next(score for score in model.record["scores"] if score["target"] == target)
+
+
+MAKERS = (calibrations, spectra, chosen_bands, band_curves, error_by_band_count, domain)

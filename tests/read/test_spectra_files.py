@@ -79,6 +79,18 @@ def test_a_band_that_is_there_twice_is_refused(read):
         read(WIDE.rename(columns={"1010": "1000"}).to_csv(), spectral=True)
 
 
+def test_a_typical_last_scan_with_a_gap_is_no_summary(read):
+    frame = pd.DataFrame([*X, X.mean(axis=0) + 0.001], columns=AXIS).round(6)
+    frame.iloc[-1, 0] = np.nan
+    assert len(read(frame.to_csv(index=False), spectral=True).rows) == 5
+
+
+def test_a_mat_file_with_no_axis_has_numbered_bands(tmp_path, remarks):
+    savemat(tmp_path / "d.mat", {"X": X})
+    spectrum, x, rest = split(tmp_path / "d.mat")
+    assert list(spectrum.axis) == list(range(1, 41)) and (x == X).all() and "numbered" in remarks(rest)
+
+
 def test_gaps(read, remarks):
     frame = WIDE.astype(object).assign(**{"1400": np.nan})
     frame.loc["S2", "1050"] = "sat."

@@ -8,8 +8,9 @@ from stoker.match.choices import Choices
 from stoker.match.dataset import Finding
 from stoker.read import Table, read_table
 from stoker.read.reference import join_reference
-from stoker.read.scans import SHORTEST_NM, bands_of
+from stoker.read.scans import bands_of
 from stoker.runtime import StokerError
+from stoker.runtime.axes import is_numbered
 from stoker.runtime.parts import Array
 from stoker.runtime.spectra import Spectrum, guess_signal
 
@@ -32,7 +33,7 @@ def split_spectra(table: Table, choices: Choices) -> tuple[Spectrum, Array, Tabl
         table = table.as_numbers(header)
     x = table.frame[bands].to_numpy(float)
     findings = list(table.findings)
-    if axis[0] < SHORTEST_NM:
+    if is_numbered(axis):
         findings.append(Finding("The bands are numbered and name no wavelengths, so a band is known by its number."))
 
     # A band that most scans lack is the instrument's gap; any other gap is that scan's.

@@ -132,14 +132,14 @@ class Body:
             return False
         unnamed = (self.kinds[:, position] == EMPTY) & (self.kinds[:, above[-3:]] != EMPTY).all(axis=1)
         if self.blank[above[-1] : position].any() or (unnamed & ~self.numeric).any() or unnamed[0]:
-            return self._summarises(position, above, _SUMMARIES, share=0.9)
+            return self._summarises(position, above, _SUMMARIES[:3], exactly=True)
         last = np.array([scan.point[[position, *above[-3:]]] for scan in self.scans[:40]])
         return bool((last[:, 0] > last[:, 1:].sum(axis=1) * 0.999).mean() > 0.5) and self._summarises(
-            position, above, _SUMMARIES[:1], share=0.9
+            position, above, _SUMMARIES[:1], exactly=True
         )
 
     def _summarises(
-        self, position: int, above: Array, ways: Sequence[Callable[..., Array]], share: float = 0.6
+        self, position: int, above: Array, ways: Sequence[Callable[..., Array]], exactly: bool = False
     ) -> bool:
         scans = [scan for scan in self.scans[:60] if scan.kinds[position] == NUMBER]
         if len(above) < 2 or not scans:
@@ -152,9 +152,12 @@ class Body:
             varies = spread > 0
             # A summary is often rounded, but by less than the values differ.
             tolerance = np.minimum(0.1 * spread, 0.006 * np.abs(claimed) + 0.005)
+            if exactly:  # To the last digit that the row shows: a typical scan is near the mean in every band.
+                decimals = [len(re.sub(r"^[^.,]*[.,]?|\D.*", "", scan.cells[position].as_py())) for scan in scans]
+                tolerance = np.minimum(tolerance, 0.51 * 0.1 ** np.array(decimals) + 1e-9 * np.abs(claimed))
             agree = [(np.abs(way(values, axis=1) - claimed) <= tolerance)[varies] for way in ways]
         copied = (values == claimed[:, None])[varies].all(axis=0).any()
-        return bool(varies.any() and not copied and max(hits.mean() for hits in agree) >= share)
+        return bool(varies.any() and not copied and max(hits.mean() for hits in agree) >= (0.9 if exactly else 0.6))
 
     def _notes(self, summaries: Array) -> Array:
         """What follows the last full row of data, unless it may be more data with gaps."""

@@ -15,11 +15,9 @@ from stoker.read.headers import BLANK_HEADER
 from stoker.read.sheets import table_of_frame
 from stoker.read.table import ID_HEADER, Table
 from stoker.runtime import StokerError
-from stoker.runtime.axes import parse_axis
+from stoker.runtime.axes import is_numbered, parse_axis
 from stoker.runtime.parts import Array
 
-SHORTEST_NM = 150
-"""An axis that starts below this counts bands, and names no wavelengths."""
 _FEWEST_BANDS = 8
 _AXIS_HEADER = re.compile(
     r"wave|lambda|λ|(?<![a-z])(?:nm|[µμu]m|cm|wl|wn|microns?)(?![a-z])|wellen|longueur|波长|波長", re.I
@@ -63,7 +61,7 @@ class Scans:
         elif not len(samples):
             samples = [str(number + 1) for number in range(len(self.x))]
             findings.append(Finding(f"{source} does not name its spectra, so they are samples 1 to {len(samples)}."))
-        unit = " nm" if self.axis[0] >= SHORTEST_NM else ""
+        unit = "" if is_numbered(self.axis) else " nm"
         bands = pd.DataFrame(self.x, columns=[f"{self.signal} {band:.10g}{unit}".strip() for band in self.axis])
         rest = table_of_frame(pd.DataFrame({"sample": samples, **self.others}), source)
         return replace(rest, frame=pd.concat([rest.frame, bands], axis=1), findings=[*findings, *rest.findings])
@@ -159,7 +157,7 @@ def _axis_down(table: Table, header: str) -> tuple[Array, Array] | None:
             raise StokerError(f"{table.source}: {str(error).replace('columns', 'rows')}") from error
         return None
     return (
-        found if found and found[1][0] >= SHORTEST_NM and len(found[1]) >= max(_FEWEST_BANDS, len(texts) / 2) else None
+        found if found and not is_numbered(found[1]) and len(found[1]) >= max(_FEWEST_BANDS, len(texts) / 2) else None
     )
 
 
@@ -178,7 +176,7 @@ def _runs_down(table: Table, header: str) -> bool:
     # Neighbouring bands are far more alike than neighbouring samples.
     x = table.frame.iloc[:, across[0]].select_dtypes(float).to_numpy()
     down, along = (np.nanmedian(np.abs(np.diff(x, 2, axis=axis))) for axis in (0, 1))
-    if across[1][0] >= SHORTEST_NM and along / 2 <= down <= along * 2:
+    if not is_numbered(across[1]) and along / 2 <= down <= along * 2:
         raise StokerError(
             f"In {table.source}, both the header and the first column could hold the wavelengths. "
             "Head the first column 'sample' or 'wavelength'."

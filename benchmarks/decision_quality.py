@@ -124,7 +124,7 @@ class Rig:
 
 
 class Laboratory:
-    """280 simulated pellets, all scanned, of which a few can be analysed. Errors are against other pellets' analyses."""
+    """280 simulated pellets, all scanned and few analysed. Errors are against the analyses of other pellets."""
 
     process, family, targets = "pellet_nir", "pls", ("volatile_matter", "ash")
 

@@ -44,7 +44,7 @@ def fixed_values(pairs: Texts) -> dict[str, str]:
     for pair in pairs or ():
         if "=" not in pair:
             raise StokerError(f"--set {pair} has no value. Write it like --set moisture=10.")
-    return {name: value for name, _, value in (pair.partition("=") for pair in pairs or ())}
+    return {name: value for name, _, value in (pair.rpartition("=") for pair in pairs or ())}
 
 
 def show(proposal: "Proposal", output: Path | None, as_json: bool) -> None:

@@ -40,7 +40,7 @@ class Lots:
         self.model, self.evidence, self.fixed = model, model.evidence, dict(fixed)
         self.varied = np.isin(np.arange(len(model.inputs)), [setting.j for setting in settings])
         self.analysis = np.isin(np.arange(len(model.inputs)), model.feedstocks.columns if model.feedstocks else [])
-        self.notes: list[str] = []
+        self.notes = [setting.remark for setting in settings if setting.remark]
 
     def find(self, feedstock: Feedstock) -> list[Lot]:
         if isinstance(feedstock, Mapping | pd.Series):

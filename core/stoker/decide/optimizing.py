@@ -153,15 +153,12 @@ class _Task:
 
     def edges(self, lot: Lot, runs: Mapping[str, Array]) -> str:
         """Says when only the training range stops a single best run."""
-        ends = [
-            f"{column.name} at its {'greatest' if value == column.span[1] else 'least'}"
-            for setting in self.settings
-            if not setting.levels and (value := runs[(column := self.model.inputs[setting.j]).name][0]) in column.span
-        ]
+        columns = [self.model.inputs[setting.j] for setting in self.settings if not setting.levels]
+        ends = " and ".join(column.name for column in columns if runs[column.name][0] in column.span)
         if len(self.goals) > 1 or not ends:
             return ""
         whose = f"for {lot.name} " if lot.name else ""
-        return f"The best run {whose}has {' and '.join(ends)} training value. A better one may lie beyond the data."
+        return f"The best run {whose}is at the end of the training range of {ends}. A better one may lie beyond it."
 
     def _judge(self, lot: Lot, shares: Array, cautious: bool) -> Population:
         runs = predict_runs(self.lean, apply_settings(self.settings, shares, lot.x), lot.known)

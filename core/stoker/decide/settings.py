@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from stoker.decide.terms import Constraint, Words, find_column, listed, read_number
+from stoker.decide.terms import Constraint, Words, find_column, listed, look_up, read_number
+from stoker.decide.typical import usual_range
 from stoker.runtime import Column, Predictor, StokerError
 from stoker.runtime.cells import label_key
 from stoker.runtime.parts import Array
@@ -27,6 +28,7 @@ class Setting:
     low: float
     high: float
     levels: Sequence[float] = ()
+    remark: str = ""
 
     def at(self, share: Array) -> Array:
         """The values at shares from 0 to 1, rounded as an operator would set them."""
@@ -106,7 +108,10 @@ def choose_settings(
     if isinstance(vary, Mapping):
         named = list(vary.items())
     else:
-        named = [(name, extent or None) for name, _, extent in (typed.partition("=") for typed in listed(vary))]
+        named = [
+            (typed, None) if "=" not in typed or look_up(model.inputs, typed) else typed.rpartition("=")[::2]
+            for typed in listed(vary)
+        ]
     if named:
         settings = {(s := _setting(model, find_column(model.inputs, name), extent)).j: s for name, extent in named}
         if both := [model.inputs[j].name for j in settings if j in fixed]:
@@ -129,7 +134,12 @@ def _setting(model: Predictor, column: Column, extent: Any) -> Setting:
         ranged = column.categories is None and ":" in extent
         extent = [extent.strip()] if whole_label else tuple(extent.split(":", 1)) if ranged else extent.split(",")
     if extent is None and column.categories is None:
-        return Setting(j, *column.span)
+        low, high = usual_range(model.evidence.x[:, j])
+        remark = (
+            f"{column.name} is varied from {low:g} to {high:g}, leaving out a few far training values. "
+            f"For the whole range, give --vary {column.name}={column.span[0]:g}:{column.span[1]:g}."
+        )
+        return Setting(j, low, high, remark=remark if low > column.span[0] or high < column.span[1] else "")
     if extent is None:
         extent = column.categories
     elif isinstance(extent, tuple) and len(extent) == 2 and column.categories is None:

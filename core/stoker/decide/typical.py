@@ -7,6 +7,8 @@ import numpy as np
 from stoker.runtime import Predictor
 from stoker.runtime.parts import Array
 
+_BULK = 0.9
+
 
 def row_feedstocks(model: Predictor) -> list[str]:
     """What the training file called each row's feedstock, or else its group; empty where it did neither."""
@@ -30,6 +32,18 @@ def feedstock_names(model: Predictor) -> list[str]:
         else f"{labels[row]}, row {model.evidence.rows[row]}".lstrip(", ")
         for row in rows
     ]
+
+
+def usual_range(values: Array) -> tuple[float, float]:
+    """The range, less a few values at either end that lie across a gap wider than all the rest."""
+    values = np.sort(values[~np.isnan(values)])
+    gaps = np.diff(values)
+    if len(gaps):
+        cut = gaps.argmax() + 1
+        bulk = max(values[:cut], values[cut:], key=len)
+        if len(bulk) >= _BULK * len(values) and 0 < np.ptp(bulk) < gaps.max():
+            values = bulk
+    return float(values[0]), float(values[-1])
 
 
 def typical_row(x: Array) -> int:

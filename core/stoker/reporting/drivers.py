@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from stoker.blend.advice import beats_mean
-from stoker.decide.typical import typical_row
+from stoker.decide.typical import typical_row, usual_range
 from stoker.declare.figure import Figure
 from stoker.model import Model
 from stoker.reporting import canvas
@@ -67,6 +67,7 @@ class Drivers:
     def _importance_figure(self, column: Column, rise: Array) -> Figure:
         names = self.importance.names
         label = in_unit("rise in RMSE", column.unit)
+        across = self.model.spectrum.axis_label if self.model.spectrum else "input"
         top, rise = np.argsort(-rise)[:_BARS], rise.clip(min=0)
 
         def draw_bars(axes: Axes) -> None:
@@ -83,9 +84,9 @@ class Drivers:
             axes.fill_between(centres, rise, color=canvas.BLUE, alpha=0.2, lw=0)
             axes.plot(centres, rise, "o-", color=canvas.BLUE, ms=3, lw=1)
             axes.set_ylim(0, 1.05 * rise.max())
-            canvas.label_axes(axes, "wavelength [nm]", label)
+            canvas.label_axes(axes, across, label)
 
-        data = pd.DataFrame({"wavelength [nm]" if self.model.spectrum else "input": names, label: rise})
+        data = pd.DataFrame({across: names, label: rise})
         caption = f"Permutation importance for {column.label}, beyond the held-out error."
         return Figure(f"{column.name}: Importance", caption, data, draw_bands if self.model.spectrum else draw_bars)
 
@@ -134,10 +135,7 @@ class Drivers:
             model = self.model
             seen = model.evidence.x[:, j][~np.isnan(model.evidence.x[:, j])]
             if model.inputs[j].categories is None:
-                # A few very long runs would leave the usual range a sliver of the plot.
-                low, high = np.quantile(seen, [0.03, 0.97])
-                low, high = (low, high) if 0 < 3 * (high - low) < np.ptp(seen) else (seen.min(), seen.max())
-                grid = np.linspace(low, high, _STEPS)
+                grid = np.linspace(*usual_range(seen), _STEPS)
             else:
                 codes, counts = np.unique(seen, return_counts=True)
                 grid = np.sort(codes[np.argsort(-counts)[:_MOST_LABELS]])

@@ -41,8 +41,8 @@ def methods_paragraph(model: Model) -> str:
 
 def _inputs(model: Model) -> str:
     if model.spectrum:
-        axis = model.spectrum.axis
-        return f"{model.spectrum.signal} spectra ({len(axis)} bands, {axis[0]:g} to {axis[-1]:g} nm)".strip()
+        first, last = map(model.spectrum.band_name, model.spectrum.axis[[0, -1]])
+        return f"{model.spectrum.signal} spectra ({len(model.spectrum.axis)} bands, {first} to {last})".strip()
     return _listed([column.label for column in model.inputs])
 
 

@@ -67,7 +67,7 @@ def ranges(model: "Model") -> Iterator[Record]:
     if model.spectrum:
         axis = model.spectrum.axis
         yield {
-            "Column": f"{len(axis)} bands [nm]",
+            "Column": f"{model.spectrum.axis_label}, {len(axis)} bands",
             "Kind": f"{model.spectrum.signal} spectrum".strip(),
             "Least": f"{axis[0]:g}",
             "Greatest": f"{axis[-1]:g}",

@@ -173,6 +173,22 @@ def test_a_target_that_its_inputs_give_exactly_keeps_them(any_table, said):
     assert said(checked, "worked out exactly from 'b', 'c'").serious
 
 
+def test_what_only_looks_like_an_id(any_table):
+    data = any_table.assign(NO=(any_table["c"] * 7).round() % 13, **{"η (LHV) [%]": any_table["b"] % 1})
+    assert list(stoker.check("table", data, targets="y,c").frame)[-4:] == ["NO", "η (LHV)", "y", "c"]
+    sweep = pd.DataFrame({0: range(40), 1: any_table["c"]})
+    assert list(stoker.check("table", sweep, targets=[1]).frame) == ["0", "1"]
+
+
+def test_too_few_rows(gasifier):
+    assert "too few rows" in stoker.check("gasifier", gasifier.head(1)).problems[0]
+
+
+def test_a_target_that_describes_the_feedstock(torrefaction, said):
+    data = torrefaction.assign(h_c=torrefaction["hydrogen [%]"] / torrefaction["carbon [%]"])
+    assert "--column h_c=ignore" in said(stoker.check("torrefaction", data), "same in each feedstock's runs").message
+
+
 def test_names_stay_apart(any_table):
     data = any_table.rename(columns={"a [kg]": "T [K]", "b": "T [degC]", "y (%)": "note"})
     assert list(stoker.check("table", data, targets="note").frame) == ["T", "T [degC]", "catalyst", "c", "note (file)"]

@@ -192,7 +192,7 @@ def test_a_filled_in_template_reads_as_the_example(process, cli, tmp_path):
     assert "exists" in cli("template", process, "-o", path).err
     assert "no rows" in cli("check", process, path).err
 
-    example = stoker.example(process, 30)
+    example = stoker.example(process, 12)
     by_name = example.rename(columns=lambda header: header.split(" [")[0])
     sheets["Data"] = pd.DataFrame({header: by_name.get(header.split(" [")[0]) for header in sheets["Data"]})
     with pd.ExcelWriter(path, engine="xlsxwriter") as book:

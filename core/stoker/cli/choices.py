@@ -33,7 +33,7 @@ ReferenceOption = Annotated[Path | None, _option("--reference", "FILE", "Laborat
 
 def column_names(options: list[str] | None) -> dict[str, str]:
     """The names by header that `--column HEADER=NAME` options give."""
-    names = {}
+    names: dict[str, str] = {}
     for option in options or ():
         header, _, name = (part.strip() for part in option.rpartition("="))
         if not header:

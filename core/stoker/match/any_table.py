@@ -22,7 +22,8 @@ _ID = re.compile(
 _PROSE = re.compile(r"(?:notes?|comments?|remarks?|description|title|references?|ref|doi|url|link|authors?)\d*")
 _BLANK_HEADER = re.compile(r"Column [A-Z]{1,3}")
 _SPLITS = {"train", "training", "test", "testing", "validation", "val", "cal", "calibration", ""}
-_MOST_LABELS, _LONGEST_LABEL, _LEAST_FILLED = 100, 40, 0.1
+_MOST_LABELS, _LONGEST_LABEL, _MOST_FOLDS, _LEAST_FILLED = 100, 40, 20, 0.1
+_ROW_NUMBER = "a row number"
 
 
 def free_inputs(
@@ -31,6 +32,8 @@ def free_inputs(
     """The headers of the inputs, and by header why each other free column is left out."""
     free = [header for header in table.frame.columns if header not in taken and header not in targets]
     left_out = {header: why for header in free if (why := unfit(table, header))}
+    if len(left_out) == len(free):  # Then a count must be a sweep, such as a dose of 1, 2, 3...
+        left_out = {header: why for header, why in left_out.items() if why != _ROW_NUMBER}
     numbers = {
         header: numbers_in(table, header)
         for header in table.frame.columns
@@ -50,13 +53,16 @@ def unfit(table: Table, header: str) -> str:
     numeric = cells.dtype.kind == "f"
     whole = numeric and not (cells.to_numpy() % 1).any()
     if (whole or not numeric) and not reading.unit:
-        if _FOLD.fullmatch(reading.key) or re.match(r"(?i)fold[\s_-]", header):
+        counts_folds = not numeric or (cells.min() <= 1 and cells.max() <= _MOST_FOLDS)
+        if (_FOLD.fullmatch(reading.key) and counts_folds) or re.match(r"(?i)fold[\s_-]", header):
             return "a fold label"
-        if _ID.fullmatch(reading.key) or re.search(r"(?i:[\s_.-](?:id|no\.?|nr\.?))$|[a-z]I[Dd]$", header):
+        # NO is nitric oxide too.
+        is_id = _ID.fullmatch(reading.key) and (reading.name != "NO" or cells.is_monotonic_increasing)
+        if is_id or re.search(r"(?i:[\s_.-](?:id|no\.?|nr\.?))$|[a-z]I[Dd]$", header):
             return "an id"
         steps = np.diff(cells.to_numpy()) if whole else np.zeros(1)
         if len(cells) > 5 and (steps > 0).all() and np.mean(steps == 1) >= 0.7:
-            return "a row number"
+            return _ROW_NUMBER
     if numeric:
         return ""
     labels = {label_key(str(cell)) for cell in cells.unique()}

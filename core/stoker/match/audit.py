@@ -13,7 +13,8 @@ from stoker.match.dataset import Labels
 from stoker.match.labels import excluding
 from stoker.match.measures import Measure, measure_all
 from stoker.match.naming import name_columns, numbers_in
-from stoker.match.remarks import Remarks, quoted, row_list
+from stoker.match.remarks import Remarks, option, quoted, row_list
+from stoker.match.sides import side_by_values
 from stoker.read import Table
 from stoker.runtime.bases import DRY, GAS_BASES, PROXIMATE, ULTIMATE
 from stoker.runtime.formula import evaluate, formula_names
@@ -46,7 +47,7 @@ def check_sums(process: Process, measures: Mapping[str, Measure], rows: Array, r
                 room = np.where(np.isnan(minor[:1]).any(axis=0), _OPEN, 0.0)
                 dry = not prefix and all(measures[name].column.basis == DRY for name in names[:3])
                 _check_analysis(f"{whose} {kind} analysis", total, ash, moisture, room, dry, rows, remarks)
-    for names in process.totals:
+    for names in map(list, process.totals):
         if (
             set(names) <= percent.keys()
             and not checked & set(names)
@@ -137,6 +138,23 @@ def check_formula(measure: Measure, measures: Mapping[str, Measure], rows: Array
             "The file's values are used.",
             rows[found],
         )
+
+
+def check_sides(targets: Sequence[Measure], inputs: Sequence[Measure], remarks: Remarks) -> None:
+    """A target, such as `H/C`, whose column turns out to describe the feedstock."""
+    analyses = [m.values for m in inputs if m.column.role == "feedstock" and m.column.basis == DRY]
+    settings = [m.values for m in inputs if m.column.role == "operator"]
+    if not analyses:
+        return
+    feedstocks = np.nansum(analyses * np.sqrt(np.arange(len(analyses)) + 2)[:, None], axis=0)
+    for measure in targets:
+        varies = len(np.unique(measure.values[np.isfinite(measure.values)])) > 2
+        if measure.column.header and varies and side_by_values(measure.values, [feedstocks], settings) == "feedstock":
+            remarks.say(
+                f"{measure.called} is the same in each feedstock's runs. If it describes the feedstock and not the "
+                f"product, add {option('--column', f'{measure.column.header}=ignore')}.",
+                serious=True,
+            )
 
 
 def check_repeats(x: Array, y: Array, group: Labels | None, rows: Array, remarks: Remarks) -> None:

@@ -1,10 +1,10 @@
 """From a file and the user's choices to the data set that the search starts from."""
 
-import os
+import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from stoker.declare.process import Process
 from stoker.match import audit, bases
@@ -13,16 +13,17 @@ from stoker.match.dataset import Dataset
 from stoker.match.filters import kept_rows
 from stoker.match.jobs import Jobs
 from stoker.match.labels import labels_of, point_out_dates, times_of
+from stoker.match.meaning import header_like
 from stoker.match.measures import Measure, derive, measure_all
+from stoker.match.prediction import Data
 from stoker.match.reading import describe_reading
 from stoker.match.remarks import Remarks, listed, option, row_list
-from stoker.read import read_table
+from stoker.read import Table, read_table
 from stoker.runtime import Column, StokerError
 from stoker.runtime.bases import MASS_RATIO, SOLID_BASES, WITH_N2
 from stoker.runtime.formula import formula_names
 from stoker.runtime.parts import Array
 
-Data = pd.DataFrame | str | os.PathLike[str]
 _LEAST_VALUES = 3
 
 
@@ -55,6 +56,7 @@ def survey(process: Process, data: Data, choices: Choices) -> tuple[Dataset, lis
         raise StokerError(f"--reference joins laboratory values to spectra, and {process.name} has none. Leave it out.")
     if not len(table.rows):
         raise StokerError(f"{table.source} has headers and no rows. Fill it in.")
+    choices = replace(choices, targets=_parted(choices.targets, table), inputs=_parted(choices.inputs, table))
 
     remarks = Remarks(list(table.findings))
     jobs = Jobs(process, table, choices, remarks)
@@ -73,7 +75,7 @@ def survey(process: Process, data: Data, choices: Choices) -> tuple[Dataset, lis
     _audit_values(process, jobs, used, measures, remarks)
 
     y = _matrix(targets, len(table.rows))
-    scored = ~np.isnan(y).all(axis=1) if targets else np.ones(len(y), dtype=bool)
+    scored = (np.isfinite(y).sum(axis=1) > 0) | (not targets)
     if not scored.any():
         remarks.refuse(f"No row has a value for {listed(m.called for m in targets)}. Fill in the measurements.")
         scored[:] = True
@@ -118,6 +120,12 @@ def survey(process: Process, data: Data, choices: Choices) -> tuple[Dataset, lis
         [replace(_remembered(measure), required=False) for measure in constants],
     )
     return dataset, remarks.problems
+
+
+def _parted(texts: Sequence[str], table: Table) -> list[str]:
+    """`h2,co` names two columns, unless a header holds that comma."""
+    whole = [text for text in texts if "," not in text or re.search(r"[(\[][^)\]]*,", text) or header_like(table, text)]
+    return [part for text in texts for part in ([text] if text in whole else re.split(r"\s*,\s*", text)) if part]
 
 
 def _complete_targets(
@@ -165,6 +173,9 @@ def _audit_values(
     for measure in used.values():
         audit.check_fractions(measure, rows, remarks)
         audit.check_formula(measure, measures, rows, remarks)
+    audit.check_sides(
+        [used[name] for name in jobs.targets if name in used], [used[name] for name in jobs.inputs], remarks
+    )
     if process.inputs or process.targets:
         audit.check_sums(process, used if jobs.choices.targets or jobs.choices.inputs else measures, rows, remarks)
     else:
@@ -173,10 +184,13 @@ def _audit_values(
 
 def _varying(inputs: list[Measure], jobs: Jobs, remarks: Remarks) -> tuple[list[Measure], list[Measure]]:
     """The inputs that a model can learn from, and those with one value throughout."""
-    varying, constants = [], []
+    if inputs and len(inputs[0].values) < _LEAST_VALUES:
+        return inputs, []  # Too few rows to tell, which is the message that the user needs.
+    varying: list[Measure] = []
+    constants: list[Measure] = []
     for measure in inputs:
         given = measure.values[~np.isnan(measure.values)]
-        if len(given) < min(_LEAST_VALUES, len(measure.values)):
+        if len(given) < _LEAST_VALUES:
             jobs.naming.unused[measure.column.header] = "too few values"
             remarks.say(f"{measure.called} has a value in {len(given)} of the rows, too few to be an input.")
         else:

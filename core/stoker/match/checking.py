@@ -8,9 +8,10 @@ from typing import Any
 import pandas as pd
 
 from stoker.declare.process import Process
-from stoker.match.building import Data, survey
+from stoker.match.building import survey
 from stoker.match.choices import Choices
 from stoker.match.dataset import Dataset, Finding
+from stoker.match.prediction import Data
 from stoker.plugins import installed
 from stoker.runtime import StokerError
 from stoker.search.screen import trainable
@@ -48,11 +49,9 @@ class Checked:
     @property
     def summary(self) -> str:
         data = self.dataset
-        axis = data.spectrum.axis if data.spectrum else ()
+        axis = list(data.spectrum.axis) if data.spectrum else []
         inputs = (
-            f"{len(axis)} bands from {axis[0]:g} to {axis[-1]:g} nm"
-            if len(axis)
-            else _counted(len(data.inputs), "input")
+            f"{len(axis)} bands from {axis[0]:g} to {axis[-1]:g} nm" if axis else _counted(len(data.inputs), "input")
         )
         parts = [_counted(len(data.rows), "row"), inputs, _counted(len(data.targets), "target")]
         for noun, labels in (("sample", data.sample), ("group", data.group)):

@@ -32,7 +32,8 @@ class Choices:
     def of(cls, **keywords: Any) -> Self:
         """From keywords as users pass them: None for nothing, and a lone text for a list of one."""
         given = {name: value for name, value in keywords.items() if value is not None}
-        return cls(**given | {name: [given[name]] for name in _LISTS if isinstance(given.get(name), str)})
+        given.update({name: [given[name]] for name in _LISTS if isinstance(given.get(name), str)})
+        return cls(**given)
 
     @property
     def names(self) -> dict[str, str]:
@@ -47,11 +48,13 @@ class Choices:
     def over(self, saved: "Choices") -> "Choices":
         """These choices, with `saved` filling what they leave open. Column names and row filters add up."""
         filters = {name: list(dict.fromkeys([*getattr(saved, name), *getattr(self, name)])) for name in _LISTS[2:]}
-        return replace(saved, **self.keywords() | filters | {"columns": saved.names | self.names})
+        changes: dict[str, Any] = {**self.keywords(), **filters, "columns": saved.names | self.names}
+        return replace(saved, **changes)
 
     def resolved(self) -> "Choices":
-        """With the file of saved choices read, if `columns` names one."""
-        return self if isinstance(self.columns, Mapping) else replace(self, columns={}).over(self.load(self.columns))
+        """With the file of saved choices read, if `columns` names one, and a DataFrame's numbered columns as text."""
+        plain = replace(self, targets=list(map(str, self.targets)), inputs=list(map(str, self.inputs)))
+        return plain if isinstance(self.columns, Mapping) else replace(plain, columns={}).over(self.load(self.columns))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:

@@ -15,7 +15,7 @@ from stoker.write import replacing, write_table
 
 _CHECKED_ROWS = 5000
 _EXAMPLE_BANDS = ("900 nm", "905 nm", "910 nm")
-_GUIDE = {"Column": 34, "Kind": 24, "Needed": 10, "Possible": 16, "Usual": 16, "Note": 90}
+_GUIDE = {"Column": 34, "Kind": 24, "Needed": 10, "Possible": 16, "Usual": 16, "Note": 100}
 _BASIS_NOTES = {
     "dry": "On a dry basis. If yours is not, write ar, ad or daf in the header in place of dry.",
     "with N2": "By volume of dry gas, with N2 or N2-free: the same in every row.",

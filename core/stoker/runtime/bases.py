@@ -73,7 +73,8 @@ def dry_by_sums(columns: Sequence[Column], x: Array) -> dict[str, Array]:
         for names, rows in by_analysis:
             if rows.any():
                 found[basis] = found.get(basis, rows) | rows
-                x[np.ix_(rows, [sums.where[name] for name in names if name in sums.where])] *= factor[rows, None]
+                for j in (sums.where[name] for name in names if name in sums.where):
+                    x[rows, j] *= factor[rows]
     return found
 
 

@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from .bases import AIR_DRIED, AS_RECEIVED, ATOMIC_RATIO, DRY, DRY_ASH_FREE, MASS_RATIO, N2_FREE, WITH_N2
 from .units import PERCENT, common_unit
@@ -79,15 +80,17 @@ def _read(text: str) -> Header:
     units: list[str] = []
     bases: list[str] = []
 
-    def take_bracket(bracket: re.Match[str]) -> str:
+    def take_bracket(is_unit: Callable[[str], object], bracket: re.Match[str]) -> str:
         inside, stated = _without_bases(" " + bracket[0][1:-1])
-        if inside and (units or not (bracket[0][0] == "[" or _looks_like_unit(inside))):
+        if inside and (units or not (bracket[0][0] == "[" or is_unit(inside))):
             return bracket[0]
         units.extend([inside] if inside else [])
         bases.extend(stated)
         return " "
 
-    name = _BRACKET.sub(take_bracket, text)
+    name = text
+    for is_unit in (common_unit, _could_be_unit):
+        name = _BRACKET.sub(partial(take_bracket, is_unit), name)
     if not units and _PERCENT.search(name) and key_of(_PERCENT.sub(" ", name)):
         name, units = _PERCENT.sub(" ", name), ["%"]
     name = " ".join(name.split()).strip(_EDGES) or text
@@ -103,8 +106,8 @@ def _without_bases(text: str) -> tuple[str, list[str]]:
     return text.strip(_EDGES + "–"), stated
 
 
-def _looks_like_unit(text: str) -> bool:
-    return bool(common_unit(text) or re.search("[/%°]", text) or (len(text) <= 4 and text != text.lower()))
+def _could_be_unit(text: str) -> bool:
+    return bool(re.search("[/%°]", text) or (len(text) <= 4 and text != text.lower()))
 
 
 def _trailing_units(name: str) -> list[tuple[str, str]]:

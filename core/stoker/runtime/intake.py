@@ -62,7 +62,7 @@ def take_inputs(
         notes.add(rows, f"analysis converted to dry, as it sums to 100% {basis}")
 
     strange = (x < plan.spans[0]) | (x > plan.spans[1])
-    for j in np.flatnonzero(strange.any(axis=0)):
+    for j in np.flatnonzero(strange.any(axis=0)).tolist():
         column, place = plan.columns[j], plan.places[j]
         _judge(column, place and place.header, x[:, j], notes)
         if j >= len(inputs):

@@ -65,7 +65,7 @@ def _offers(header: Any, columns: Sequence[Column], by_key: dict[str, list[int]]
     text = str(header)
     found: list[dict[int, _Claim]] = []
     for reading in readings(text):
-        offer = {}
+        offer: dict[int, _Claim] = {}
         for j in by_key.get(reading.key, ()):
             column = columns[j]
             if not reading.alias or j in by_key.get(reading.alias, ()):

@@ -21,7 +21,7 @@ INPUTS = (
     Input(
         "equivalence_ratio",
         spellings=("ER", "air equivalence ratio", "equivalent ratio", "eq ratio", "air ratio", "stoichiometric ratio"),
-        bounds=_POSITIVE,
+        bounds=(0, 10),
         usual=(0, 0.7),
     ),
     fuels.MOISTURE,

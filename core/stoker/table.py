@@ -7,4 +7,4 @@ STOKER_API = 1
 
 @hookimpl
 def stoker_processes() -> list[Process]:
-    return [Process("table", "Any table: name the targets, and the other columns are the inputs.")]
+    return [Process("table", "Any table: name the targets, and the other columns are the inputs")]

@@ -9,6 +9,7 @@ import typer
 
 from stoker import __version__
 from stoker.cli import commands
+from stoker.cli.starting import spare_the_collector
 
 _ABOUT = "Tuned, honestly scored and versioned models of biomass processes. Start with: stoker demo"
 
@@ -41,6 +42,7 @@ def build_app(wanted: str = "") -> typer.Typer:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     arguments = list(sys.argv[1:] if arguments is None else arguments)
+    spare_the_collector()
     for stream in (sys.stdout, sys.stderr):
         # A pipe on Windows would otherwise get a code page that lacks λ and ².
         if hasattr(stream, "reconfigure"):

@@ -47,14 +47,25 @@ def print_scores(record: Mapping[str, Any]) -> None:
 
 
 def print_leaderboard(record: Mapping[str, Any]) -> None:
-    """Each family alone, then each target's best equation, and the wavelengths of a model for a cheap sensor."""
-    rows = record["leaderboard"]
-    print_table(rows, _filled(rows, _LEADERBOARD), "Each family alone")
-    for target in dict.fromkeys(row["target"] for row in rows):
-        if best := next((row for row in rows if row["target"] == target and row["equation"]), None):
-            say(f"{best['family']}: {best['equation']}")
+    """The blend and each family alone, then each target's best equation, and a cheap sensor's wavelengths."""
+    rows, equations = [], []
+    for target in dict.fromkeys(row["target"] for row in record["leaderboard"]):
+        own = [row for row in record["leaderboard"] if row["target"] == target]
+        if sum(bool(row["weight"] or row["weight_unseen"]) for row in own) > 1:
+            rows.append(_blend_row([score for score in record["scores"] if score["target"] == target]))
+        rows += own
+        equations += [f"{row['family']}: {row['equation']}\n" for row in own if row["equation"]][:1]
+    print_table(rows, _filled(rows, _LEADERBOARD), "Leaderboard")
+    for equation in equations:
+        say(equation)
     if "wavelengths" in record:
-        say(f"Wavelengths (nm): {', '.join(f'{band:g}' for band in record['wavelengths'])}")
+        say(f"Wavelengths (nm): {', '.join(f'{band:g}' for band in record['wavelengths'])}\n")
+
+
+def _blend_row(scores: list[Mapping[str, Any]]) -> dict[str, Any]:
+    main, groups = scores[0], next((score for score in scores if score["scheme"] == "groups"), {})
+    row = {"target": main["target"], "family": "(blend)", "mse": main["rmse"] ** 2, "rmse": main["rmse"]}
+    return row | {"r2": main["r2"], "rmse_groups": groups.get("rmse"), "r2_groups": groups.get("r2")}
 
 
 def _filled(rows: list[Mapping[str, Any]], columns: Any) -> list[str]:

@@ -5,6 +5,8 @@ import typer
 from stoker.cli.output import JsonOption, note, print_json, print_table, say
 from stoker.cli.plugin_option import PluginOption
 
+_SPELLINGS = 5
+
 
 def command(
     name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="Show this one in full.")] = None,
@@ -53,4 +55,5 @@ def _readable(quantity: dict[str, Any]) -> dict[str, Any]:
     low, high = quantity["bounds"]
     bounds = " ".join(f"{word} {bound:g}" for word, bound in (("from", low), ("to", high)) if bound is not None)
     required = "yes" if quantity.get("required") else ""
-    return quantity | {"bounds": bounds, "required": required, "spellings": ", ".join(quantity["spellings"])}
+    spellings = ", ".join(quantity["spellings"][:_SPELLINGS]) + ", ..." * (len(quantity["spellings"]) > _SPELLINGS)
+    return quantity | {"bounds": bounds, "required": required, "spellings": spellings}

@@ -24,7 +24,7 @@ PALETTE = [BLUE, ORANGE, "#2e8b6b", "#8e5bb5", "#c2487c", "#7a6a3a", "#46a9c9", 
 PANEL, STRIP, WIDE = (3.2, 2.9), (4.8, 2.5), (5.0, 3.5)
 """Sizes in inches."""
 # The axes' place on the sheet, then how far out the x and y labels stand. Fitting these costs more than the drawing.
-_FIXED_LAYOUTS = {PANEL: ((0.225, 0.175, 0.725, 0.745), 0.135, 0.245), STRIP: ((0.15, 0.2, 0.56, 0.77), 0.15, 0.2)}
+_FIXED_LAYOUTS = {PANEL: ((0.225, 0.175, 0.725, 0.745), 0.135, 0.245), STRIP: ((0.17, 0.2, 0.54, 0.77), 0.15, 0.25)}
 
 _FONT_SIZE = 9.5
 _STYLE: dict[Any, Any] = {

@@ -12,7 +12,7 @@ import numpy as np
 from stoker.runtime import Predictor
 from stoker.runtime.parts import Array
 
-WHOLE_ANALYSIS = "whole feedstock analysis"
+WHOLE_ANALYSIS = "whole analysis"
 _SHUFFLED_ROWS = 200
 _LEAST_ROWS_OF_TARGET = 50
 _WINDOWS = 20

@@ -7,6 +7,7 @@ from numbers import Integral, Real
 from typing import Any
 
 MOST_ROWS = 200
+_LONG_TEXT = 200
 
 
 def number(value: float, digits: int = 3) -> str:
@@ -41,17 +42,24 @@ def text(value: Any) -> str:
 
 
 def table(records: Iterable[Mapping[Any, Any]], numeric: Iterable[str] = ()) -> str:
-    """Columns with nothing in them are left out. `numeric` names columns of numbers that are already text."""
+    """Empty columns are left out, and long texts go under their row. `numeric` names numbers that are already text."""
     records = list(records)
     shown = [{key: text(value) for key, value in record.items()} for record in records[:MOST_ROWS]]
     columns = [key for key in dict.fromkeys(key for row in shown for key in row) if any(row.get(key) for row in shown)]
+    long = [key for key in columns[1:] if any(len(row.get(key, "")) > _LONG_TEXT for row in shown)]
+    columns = [key for key in columns if key not in long]
     numbers = {key for record in records[:MOST_ROWS] for key, value in record.items() if _is_number(value)}
     align = {key: ' class="number"' if key in numbers.union(numeric) else "" for key in columns}
     head = "".join(f"<th{align[key]}>{escape(str(key))}</th>" for key in columns)
-    body = "".join(
-        "<tr>" + "".join(f"<td{align[key]}>{escape(row.get(key, ''))}</td>" for key in columns) + "</tr>"
-        for row in shown
-    )
+    body = ""
+    for row in shown:
+        cells = "".join(f"<td{align[key]}>{escape(row.get(key, ''))}</td>" for key in columns)
+        below = [
+            f'<tr class="long"><td colspan="{len(columns)}">{escape(row[key])}</td></tr>'
+            for key in long
+            if row.get(key)
+        ]
+        body += f"<tr>{cells}</tr>{''.join(below)}"
     cut = f"<p>The first {MOST_ROWS} of {len(records)} rows.</p>" if len(records) > MOST_ROWS else ""
     return f'<div class="scroll"><table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>{cut}'
 

@@ -77,7 +77,8 @@ def find_version(store: Store, reference: str) -> tuple[Entry, Version]:
     version = entry.newest if number == entry.newest.number else store.version(entry.name, number)
     if version is None:
         raise StokerError(
-            f"{entry.name} has no version {number}; its newest is {entry.newest.number}. See: stoker models {entry.name}"
+            f"{entry.name} has no version {number}; its newest is {entry.newest.number}. "
+            f"See: stoker models {entry.name}"
         )
     return entry, version
 

@@ -46,7 +46,7 @@ def test_a_reference_loads_its_version(two, model, runs, reference, number, rows
         ("kiln@staging", "stoker promote kiln/2 --alias staging"),
         ("kiln/v1", "NAME/VERSION"),
         ("kiln/99999999999999999999", "NAME/VERSION"),
-        ("' OR 1=1 --", "There is no model"),
+        ("a' OR 1=1 --", "There is no model"),
         ("", "NAME/VERSION"),
     ],
 )

@@ -29,6 +29,11 @@ class Model(Predictor):
         targets = ", ".join(column.label for column in self.targets)
         return f"<stoker.Model {self.reference or self.process}: {targets}>"
 
+    def _repr_html_(self) -> str:
+        from stoker.reporting.notebook import model_html
+
+        return model_html(self)
+
 
 def is_model_file(reference: str | os.PathLike[str]) -> bool:
     return not isinstance(reference, str) or reference.lower().endswith(SUFFIX)

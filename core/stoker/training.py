@@ -63,6 +63,11 @@ class Result:
         table = self.scores[["target", "scheme", "n", "rmse", "r2", "unit"]].to_string(index=False, float_format="%.3g")
         return "\n".join([repr(self.model), self.model.record["grouping"], table, *self.notes])
 
+    def _repr_html_(self) -> str:
+        from stoker.reporting.notebook import result_html
+
+        return result_html(self)
+
 
 def train(
     process: str | Process,
@@ -135,7 +140,9 @@ def _choices(options: Mapping[str, Any]) -> Choices:
 
 
 def _settings(options: Mapping[str, Any], process: Process, workers: int | None, scheduler: str | None) -> Settings:
-    families = map(installed().family, _listed(options.get("families")) or process.families)
+    families = [installed().family(name) for name in _listed(options.get("families")) or process.families]
+    if options.get("max_bands") and not options.get("families"):
+        families = [family for family in families if family.band_limited] or families
     return Settings(
         families=list({family.name: family for family in families}.values()),
         validate=_listed(options.get("validate")),

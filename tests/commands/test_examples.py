@@ -56,7 +56,7 @@ def test_the_declared_checksums_are_those_of_the_published_files(shared_data, pr
 def test_an_example_is_called_simulated(cli, tmp_path):
     done = cli("example", "torrefaction", "-o", tmp_path / "runs.xlsx", "--rows", 15)
     assert "15 simulated rows" in done.err
-    assert len(pd.read_excel(tmp_path / "runs.xlsx")) == 15
+    assert len(pd.read_excel(tmp_path / "runs.xlsx", engine="calamine")) == 15
     assert "no simulator" in cli("example", "table").err
 
 

@@ -14,7 +14,7 @@ from stoker.search.plan import Plan
 from stoker.search.study import Study
 
 Record = dict[str, Any]
-_SHOWN_DETAILS = ("terms", "bands", "components", "r2_calibration", "sec", "equation")
+_SHOWN_DETAILS = ("terms", "bands", "pretreatment", "components", "r2_calibration", "sec", "equation")
 
 
 def accuracy(truth: Array, values: Array) -> dict[str, float]:

@@ -9,7 +9,7 @@ from stoker.cli.output import print_table, say
 
 _USUAL_SCORES = ("target", "scheme", "n", "rmse", "unit", "basis", "r2", "mae", "bias", "coverage", "rmse_of_mean")
 _LEADERBOARD = (
-    *("target", "family", "terms", "bands", "components", "r2_calibration", "sec", "mse", "rmse", "r2"),
+    *("target", "family", "terms", "bands", "pretreatment", "components", "r2_calibration", "sec", "mse", "rmse", "r2"),
     *("rmse_groups", "r2_groups", "weight", "weight_unseen", "trials"),
 )
 _SCHEMES = {

@@ -66,8 +66,8 @@ class Family:
     - `cross_predict(X, y, splits, context)`: on an unfitted estimator, return for each `(train, test)` pair of
       row positions what fitting on `train` would predict for `test`, only sooner.
     - `describe()`: return JSON values and arrays that explain the fit. The leaderboard shows `terms`, `bands`,
-      `components`, `r2_calibration`, `sec`, `equation` and `note`. With several targets, `by_target` may hold
-      such values for each.
+      `pretreatment`, `components`, `r2_calibration`, `sec`, `equation` and `note`. With several targets,
+      `by_target` may hold such values for each.
     - `bands_`: the positions of the only columns that it reads, if the family is `band_limited`.
     """
 

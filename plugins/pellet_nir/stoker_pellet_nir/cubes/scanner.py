@@ -124,8 +124,11 @@ class Scanner:
         pellets, least = [], self.settings.min_pixels
         for blob in self._tracker.finished():
             self._tally["cut"] += blob.cut
-            shaped = reshape(blob, self.settings.split, self.settings.trim) if blob.area() >= least else [blob]
-            parts = [part for part in shaped if part.area() >= least]
+            if blob.area() < least:
+                self._tally["specks"] += 1
+                continue
+            shaped = reshape(blob, self.settings.split, self.settings.trim)
+            parts = [part for part in shaped if part is blob or part.area() >= least]
             self._tally["specks"] += len(shaped) - len(parts)
             self._tally["split"] += len(shaped) > 1
             if parts and parts[0] is not blob:

@@ -35,8 +35,8 @@ class Scene:
             found = {role: path for role, path in find_references(header).items() if role not in given}
             if "white" in given:
                 found.pop("white_dark", None)
-            if found:
-                self.notes.append(f"references: {', '.join(path.name for path in found.values())}")
+            if shared := [path.name for path in found.values() if not path.stem.endswith(f"_{self.name}")]:
+                self.notes.append(f"references: {', '.join(shared)}")
             given |= found
             if not given:
                 raise StokerError(

@@ -75,7 +75,7 @@ def test_laboratory_rows_among_transposed_spectra(read):
 
 
 def test_a_band_that_is_there_twice_is_refused(read):
-    with pytest.raises(StokerError, match="both name 1000 nm"):
+    with pytest.raises(StokerError, match="'1000' and '1000' name the same band"):
         read(WIDE.rename(columns={"1010": "1000"}).to_csv(), spectral=True)
 
 

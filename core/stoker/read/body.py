@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -21,7 +22,7 @@ _STATISTIC = (
 )
 _SUMMARY_LABEL = rf"(?i)^\s*{_STATISTIC}\s*$"
 _NOTE = re.compile(r"[*†‡`]|# |(?:notes?|sources?|legend|end)\b|\S+ \S+ \S+ \S+ \S|.*[:=] ", re.IGNORECASE)
-_SUMMARIES: Sequence[Callable[..., Array]] = (
+_SUMMARIES: Sequence[Callable[..., Any]] = (
     np.nansum,
     np.nanmean,
     lambda values, axis: np.nanstd(values, axis, ddof=1),
@@ -48,7 +49,8 @@ class Body:
         self.scans, self.rows = scans, rows
         self.findings: list[Finding] = []
         kinds = np.array([scan.kinds for scan in scans])
-        self.kinds, self.blank = kinds, ~kinds.any(axis=0)
+        self.kinds = kinds
+        self.blank: Array = np.asarray(~kinds.any(axis=0))
         self.keep = ~self.blank
         self.numeric = np.array([scan.is_numeric and scan.counts[NUMBER] > 0 for scan in scans])
         if not self.numeric.any():
@@ -77,7 +79,9 @@ class Body:
         for header in headers[-1:]:  # A header of wavelengths is told by its first cell.
             if header[0] and not self.numeric[0]:
                 suspects |= pc.equal(self.scans[0].cells, header_rows[-1][0]).fill_null(False).to_numpy(False)
-        for position in np.flatnonzero(suspects | (self.words > 0) & (self.kinds[0] == TEXT) & self.numeric[0]):
+        for position in np.flatnonzero(
+            suspects | (self.words > 0) & (self.kinds[0] == TEXT) & self.numeric[0]
+        ).tolist():
             texts = [text.casefold() for text in self._texts(position)]
             if texts in headers:
                 repeats[position] = True
@@ -106,13 +110,13 @@ class Body:
         labelled &= self.keep
         data = np.flatnonzero(self.keep & ~labelled & (self.values > self.usual / 2))
         summaries = misplaced & labelled
-        for position in np.flatnonzero(labelled) if len(data) else ():
+        for position in np.flatnonzero(labelled).tolist() if len(data) else ():
             if position > data[-1]:
                 is_total = any(text.casefold().startswith("total") for text in self._texts(position))
                 summaries[position] |= is_total or len(data) >= _ROWS_WORTH_A_SUMMARY
         # Elsewhere "Max" may be a case to predict: it is a summary only if its numbers are.
         breaks = np.flatnonzero(labelled | self.blank)
-        for position in np.flatnonzero(labelled & ~summaries):
+        for position in np.flatnonzero(labelled & ~summaries).tolist():
             above = data[: np.searchsorted(data, position)]
             if len(above):
                 start = breaks[: np.searchsorted(breaks, above[-1])][-1:].sum()
@@ -139,7 +143,7 @@ class Body:
         )
 
     def _summarises(
-        self, position: int, above: Array, ways: Sequence[Callable[..., Array]], exactly: bool = False
+        self, position: int, above: Array, ways: Sequence[Callable[..., Any]], exactly: bool = False
     ) -> bool:
         scans = [scan for scan in self.scans[:60] if scan.kinds[position] == NUMBER]
         if len(above) < 2 or not scans:

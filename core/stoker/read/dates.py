@@ -68,7 +68,8 @@ def read_times(texts: Array, rows: Array, source: str, header: str) -> Array:
 
     codes, distinct = pd.factorize(texts)
     moments = {text: _MOMENT.fullmatch(text.lower()) for text in distinct if text}
-    unsettled, proofs = "", {}
+    unsettled = ""
+    proofs: dict[bool, str] = {}
     for text, moment in moments.items():
         if moment and (parts := _EITHER_ORDER.fullmatch(moment["date"])):
             first, second = int(parts[1]), int(parts[3])
@@ -80,7 +81,8 @@ def read_times(texts: Array, rows: Array, source: str, header: str) -> Array:
         raise refusal(proofs[False], f"has the month first, but {proofs[True]!r} has the day first")
     if unsettled and not proofs:
         raise refusal(unsettled, "could have the day or the month first, and no other date in the column tells which")
-    values, days = [], {}
+    values: list[datetime | None] = []
+    days = {}
     for text in distinct:
         try:
             if moment := moments.get(text):

@@ -45,7 +45,7 @@ class Scans:
     findings: Sequence[Finding] = ()
 
     @classmethod
-    def on(cls, bands: Sequence[Any], unit: str, x: Array, source: str, **more: Any) -> "Scans":
+    def on(cls, bands: Array, unit: str, x: Array, source: str, **more: Any) -> "Scans":
         """From an instrument's own axis, in any order. `unit` is any text that names its unit, or empty."""
         found = parse_axis([f"{band:.10g} {unit}".strip() for band in bands])
         if found is None or x.shape[1] != len(bands):
@@ -120,7 +120,7 @@ def transposed(table: Table, block: str | None = None) -> Scans | None:
         ranked = sorted(columns, key=lambda column: [*_SIGNALS, None].index(signals[column]))
         columns, samples = [choose(ranked, block, table.source, "signal", findings)], []
         signal = signals[columns[0]] or ""
-    labels = table.text(header) if len(positions) < len(table.rows) else []
+    labels = table.text(header).tolist() if len(positions) < len(table.rows) else []
     others = {
         labels[position]: [table.text(column)[position] for column in columns]
         for position in np.setdiff1d(np.arange(len(labels)), positions)[:50]

@@ -90,7 +90,10 @@ def run_text():
     functions |= {"clip": lambda x, low, high: min(max(x, low), high), "stdev": lambda *x: np.std(x, ddof=1)}
 
     def run(text, row):
-        names = {f"x_{name.replace('.', '_')}_nm" if name[0].isdigit() else name: value for name, value in row.items()}
+        names = {
+            f"x_{name.replace('.', '_')}_nm" if name[0].isdigit() else name.replace(" ", "_"): value
+            for name, value in row.items()
+        }
         exec(text, functions, names)
         return names
 

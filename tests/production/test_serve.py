@@ -18,7 +18,12 @@ TOKEN = "a-token-for-these-tests"
 @pytest.fixture
 def connect(frozen):
     def open_client(**keywords):
-        models = [f"gas={frozen('linear').path}", frozen("snv").path, f"kiln={frozen('labels_and_gaps').path}"]
+        models = [
+            f"gas={frozen('linear').path}",
+            frozen("snv").path,
+            frozen("numbered").path,
+            f"kiln={frozen('labels_and_gaps').path}",
+        ]
         return TestClient(create_app(models, **keywords), base_url="http://localhost")
 
     return open_client
@@ -33,7 +38,9 @@ def records(frame):
     return json.loads(frame.to_json(orient="records", double_precision=15))
 
 
-@pytest.mark.parametrize(("served", "name"), [("gas", "linear"), ("snv", "snv"), ("kiln", "labels_and_gaps")])
+@pytest.mark.parametrize(
+    ("served", "name"), [("gas", "linear"), ("snv", "snv"), ("numbered", "numbered"), ("kiln", "labels_and_gaps")]
+)
 def test_one_row_rows_columns_and_a_file_all_give_the_models_predictions(connect, frozen, served, name):
     client, case, url = connect(), frozen(name), f"/models/{served}"
     rows, data = records(case.inputs), case.inputs.to_csv(index=False)
@@ -137,7 +144,7 @@ def test_metrics_count_requests_and_rows(connect, row):
     rows = {s.labels["outcome"]: s.value for s in samples if s.name == "stoker_rows_total"}
     assert rows == {"in_domain": 2, "out_of_domain": 1, "no_prediction": 1}
     assert {s.labels["status"]: s.value for s in samples if s.name == "stoker_requests_total"} == {"200": 1, "422": 1}
-    assert {s.labels["model"] for s in samples} == {"gas", "snv", "kiln"}
+    assert {s.labels["model"] for s in samples} == {"gas", "snv", "numbered", "kiln"}
 
 
 def test_a_token_guards_everything_but_the_health_status(connect, row):

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from stoker.decide.typical import typical_row
-from stoker.exporting.algebra import band_name
 from stoker.exporting.equations import Equations
+from stoker.exporting.tracing import band_names
 from stoker.model import Model, as_model
 from stoker.read.optional import require
 from stoker.runtime import StokerError
@@ -116,7 +116,7 @@ class _Check:
 
         self.inputs: dict[str, Array] = {}
         if model.spectrum:
-            self.inputs = dict(zip(map(band_name, model.spectrum.axis), self.x.T, strict=True))
+            self.inputs = dict(zip(band_names(model.spectrum), self.x.T, strict=True))
         for column, values in zip(model.inputs, self.x.T, strict=False):
             if column.categories is not None:
                 values = np.array([*column.categories, ""])[np.nan_to_num(values, nan=-1).astype(int)]

@@ -60,8 +60,8 @@ class Algebra:
         self.variables.append(Variable(name, text=text))
         return self.variables[-1]
 
-    def spectra(self, axis: Sequence[float]) -> tuple[Columns, Any, Any, Any]:
-        bands = Terms(tuple(Variable(band_name(band)) for band in axis))
+    def spectra(self, names: Sequence[str]) -> tuple[Columns, Any, Any, Any]:
+        bands = Terms(tuple(map(Variable, names)))
         self.variables += bands.variables
         return Columns.of(bands.variables), ("whole", bands), ("least", bands), ("greatest", bands)
 
@@ -176,10 +176,6 @@ class Algebra:
 
 class _NoEquationError(Exception):
     pass
-
-
-def band_name(wavelength: float) -> str:
-    return f"{wavelength:.10g} nm"
 
 
 def _centred(x: Columns, divisor: Variable, level: float) -> Columns:

@@ -62,7 +62,8 @@ class Equations:
         for column in (column for column in model.targets if column.name in self._results):
             yield f"{names[self._results[column.name]]} is {column.label}"
         if model.spectrum:
-            yield f"x_N_nm is the {model.spectrum.signal or 'signal'} at N nm; stdev divides by n - 1."
+            name, place = ("band_N", "band N") if model.spectrum.numbered else ("x_N_nm", "N nm")
+            yield f"{name} is the {model.spectrum.signal or 'signal'} at {place}; stdev divides by n - 1."
         for variable in self._variables:
             if variable.expression is None and variable.name in columns:
                 column = columns[variable.name]

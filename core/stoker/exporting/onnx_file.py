@@ -21,8 +21,8 @@ SPECTRA = "spectra"
 
 
 class _Backend(Graph):
-    def spectra(self, axis: Sequence[float]) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        x = self.input(SPECTRA, width=len(axis))
+    def spectra(self, names: Sequence[str]) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        x = self.input(SPECTRA, width=len(names))
         total, least, greatest = (self.node(f"Reduce{each}", x, [1], keepdims=0) for each in ("Sum", "Min", "Max"))
         return x, self.apply("isfinite", total), least, greatest
 
@@ -58,8 +58,9 @@ def to_onnx(model: Model, targets: Sequence[str]) -> bytes:
         "bases": json.dumps({column.name: column.basis for column in columns}),
     }
     if model.spectrum:
-        labels[SPECTRA] = f"{model.spectrum.signal or 'spectra'} at the wavelengths in the metadata"
-        metadata |= {"wavelengths_nm": json.dumps(model.spectrum.axis.tolist()), "signal": model.spectrum.signal}
+        labels[SPECTRA] = f"{model.spectrum.signal or 'spectra'} at the bands in the metadata"
+        key = "band_numbers" if model.spectrum.numbered else "wavelengths_nm"
+        metadata |= {key: json.dumps(model.spectrum.axis.tolist()), "signal": model.spectrum.signal}
     return graph.to_bytes(outputs, labels, metadata)
 
 

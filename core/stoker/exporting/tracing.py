@@ -12,6 +12,7 @@ from stoker.runtime.blends import Blend, Head, Member, Total
 from stoker.runtime.design import Design
 from stoker.runtime.feedstocks import Feedstocks
 from stoker.runtime.formula import fold_formula
+from stoker.runtime.spectra import Spectrum
 from stoker.runtime.steps import Step
 
 Value = Any
@@ -22,11 +23,16 @@ GAP = 1e30
 _MOST_OPERANDS = 24
 
 
+def band_names(spectrum: Spectrum) -> list[str]:
+    """With all their digits, so that a model reads them as its own bands."""
+    return [f"band {band:g}" if spectrum.numbered else f"{band:.10g} nm" for band in spectrum.axis]
+
+
 class Backend(Protocol):
     def input(self, name: str, *, text: bool = False) -> Value:
         """Declare an input."""
 
-    def spectra(self, axis: Sequence[float]) -> tuple[Any, Value, Value, Value]:
+    def spectra(self, names: Sequence[str]) -> tuple[Any, Value, Value, Value]:
         """Declare the bands: their matrix, whether a row has them all, and its least and greatest value."""
 
     def apply(self, operation: str, *operands: Value) -> Value:
@@ -131,7 +137,7 @@ class Trace:
     def _spectra(self) -> tuple[Any, Value]:
         spectrum, apply = self.model.spectrum, self._apply
         assert spectrum
-        matrix, whole, least, greatest = self._backend.spectra(spectrum.axis.tolist())
+        matrix, whole, least, greatest = self._backend.spectra(band_names(spectrum))
         usable = [whole]
         if len(spectrum.axis) > 2:
             usable.append(apply("less", least, apply("subtract", greatest, self._line(apply("abs", greatest), 1e-9))))

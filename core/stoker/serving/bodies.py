@@ -11,7 +11,7 @@ from pydantic_core import from_json, to_json
 from starlette.responses import Response
 
 from stoker.runtime import Predictor
-from stoker.runtime.axes import parse_axis
+from stoker.runtime.axes import parse_axis, parse_channels
 from stoker.runtime.locating import locate
 from stoker.runtime.notes import Notes
 from stoker.serving.batching import Job
@@ -42,6 +42,10 @@ def reply(content: Any, status: int = 200, headers: Mapping[str, str] | None = N
 def as_rows(columns: Mapping[str, Any]) -> list[dict[str, Any]]:
     cells = [values.tolist() for values in columns.values()]
     return [dict(zip(columns, row, strict=True)) for row in zip(*cells, strict=True)]
+
+
+def band_fields(model: Predictor) -> list[str]:
+    return [f"{band:.10g}" for band in model.spectrum.axis] if model.spectrum else []
 
 
 def check_row_count(rows: int) -> None:
@@ -158,10 +162,10 @@ def _plan(model: Predictor, names: tuple[str, ...], prefix: str) -> _Plan:
     fields: list[str] = []
     required, labels = set(), set()
     if model.spectrum:
-        bands = parse_axis(names)
+        bands = (parse_channels if model.spectrum.numbered else parse_axis)(names)
         if bands is None:
-            first = f"{model.spectrum.axis[0]:.10g}"
-            raise RefusalError(f'Name each band by its wavelength in nm, as in {{"{first}": 0.41}}.', prefix + first)
+            first, by = band_fields(model)[0], "number" if model.spectrum.numbered else "wavelength in nm"
+            raise RefusalError(f'Name each band by its {by}, as in {{"{first}": 0.41}}.', prefix + first)
         fields = [names[position] for position in bands[0].tolist()]
         required = set(fields)
     else:

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from stoker.blend.advice import beats_mean
-from stoker.decide.typical import typical_row
+from stoker.decide.typical import feedstock_names, typical_row
 from stoker.runtime import Column, Predictor
-from stoker.serving.bodies import MAX_ROWS
+from stoker.serving.bodies import MAX_ROWS, band_fields
 from stoker.serving.sources import Served
 from stoker.upkeep.samples import training_rows
 
@@ -16,14 +16,15 @@ _INPUT_FACTS = (*_TARGET_FACTS, "header", "role", "required", "categories")
 
 
 def declare(served: Served, body_bytes: int) -> dict[str, Any]:
-    model = served.model
+    model, spectrum = served.model, served.model.spectrum
     return {
         "model": served.name,
         "version": served.version,
         "follows": served.follows,
         "process": model.process,
         "inputs": [{fact: getattr(column, fact) for fact in _INPUT_FACTS} for column in model.inputs],
-        "spectrum": model.spectrum and {"wavelengths": model.spectrum.axis, "signal": model.spectrum.signal},
+        "spectrum": spectrum
+        and {"wavelengths": spectrum.axis, "signal": spectrum.signal, "numbered": spectrum.numbered},
         "group": group_field(model),
         "targets": [{fact: getattr(column, fact) for fact in _TARGET_FACTS} for column in model.targets],
         "source": model.record["provenance"]["source"],
@@ -39,10 +40,6 @@ def group_field(model: Predictor) -> str | None:
     return model.group_header if model.group_header and model.feedstocks is None else None
 
 
-def band_fields(model: Predictor) -> list[str]:
-    return [f"{band:.10g}" for band in model.spectrum.axis] if model.spectrum else []
-
-
 def example(model: Predictor) -> dict[str, Any]:
     """Of the rows that the model was last scored on, the most typical of those with the fewest gaps."""
     x = model.evidence.x[training_rows(model) if "adjustment" in model.record else 0 :]
@@ -53,18 +50,12 @@ def example(model: Predictor) -> dict[str, Any]:
 
 
 def _feedstocks(model: Predictor) -> list[dict[str, Any]]:
-    feedstocks, evidence = model.feedstocks, model.evidence
-    if feedstocks is None:
+    if model.feedstocks is None:
         return []
-    found, first_rows = np.unique(feedstocks.find(evidence.x), return_index=True)
-    columns = [model.inputs[j] for j in feedstocks.columns]
+    columns = [model.inputs[j] for j in model.feedstocks.columns]
     return [
-        {
-            "name": evidence.group_names[evidence.groups[row]],
-            "values": {c.name: _cell(c, value) for c, value in zip(columns, feedstocks.compositions[k], strict=True)},
-        }
-        for k, row in zip(found, first_rows, strict=True)
-        if k >= 0
+        {"name": name, "values": {c.name: _cell(c, value) for c, value in zip(columns, composition, strict=True)}}
+        for name, composition in zip(feedstock_names(model), model.feedstocks.compositions, strict=True)
     ]
 
 

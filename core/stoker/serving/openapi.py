@@ -7,8 +7,8 @@ from typing import Any
 
 from stoker import __version__
 from stoker.runtime import Column, Predictor
-from stoker.serving.bodies import MAX_ROWS
-from stoker.serving.declaration import band_fields, example, group_field
+from stoker.serving.bodies import MAX_ROWS, band_fields
+from stoker.serving.declaration import example, group_field
 from stoker.serving.sources import Served
 
 Schema = dict[str, Any]
@@ -91,7 +91,8 @@ def _row(model: Predictor) -> Schema:
     fields = {column.name: _input(column) for column in model.inputs}
     if model.spectrum:
         signal = model.spectrum.signal or "signal"
-        fields = {band: _NUMBER | {"description": f"The {signal} at {band} nm"} for band in band_fields(model)}
+        bands = zip(band_fields(model), map(model.spectrum.band_name, model.spectrum.axis), strict=True)
+        fields = {field: _NUMBER | {"description": f"The {signal} at {place}"} for field, place in bands}
     required = band_fields(model) or [column.name for column in model.inputs if column.required]
     if group := group_field(model):
         fields[group] = {"type": ["string", "null"], "description": "A training group's name gives its own interval."}

@@ -1,6 +1,5 @@
 """Which inputs of new rows lie away from the training rows."""
 
-from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -25,7 +24,8 @@ def moved_inputs(model: Predictor, x: Array) -> list[dict[str, Any]]:
     if model.spectrum:
         x, axis = apply_steps(model.transfer, x), model.spectrum.axis
         regions = np.array_split(np.arange(len(axis)), min(_REGIONS, len(axis)))
-        names = [" to ".join(f"{band:.0f}" for band, _ in groupby(axis[r[[0, -1]]])) + " nm" for r in regions]
+        ends = (np.unique(axis[region[[0, -1]]].round()) for region in regions)
+        names = [" to ".join(map(model.spectrum.band_name, pair)) for pair in ends]
         records = [
             _numeric(name, model.spectrum.signal, trained[:, r].mean(axis=1), x[:, r].mean(axis=1))
             for name, r in zip(names, regions, strict=True)

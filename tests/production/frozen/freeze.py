@@ -122,6 +122,9 @@ def spectral_models():
     models["pretreated"] = with_form(
         model, after([each[name] for name in ("absorbance", "filter", "snv", "msc")], x, y)
     )
+    models["numbered"] = train(
+        "pellet_nir", data.rename(columns={b: str(k + 1) for k, b in enumerate(bands)}), targets="ash", families="pls"
+    )
     second = data.head(15).copy()
     second[bands] = 0.7 * second[bands] + 0.2 * np.roll(second[bands], 1, axis=1) + 0.03
     models["adjusted"] = stoker.adjust(models["snv"], second, method="pds", register=False).model
@@ -134,7 +137,9 @@ def probe(model):
     numeric = np.array([column.categories is None for column in model.inputs] or True)
     x[6:] = np.where(numeric, 0.6 * x[6:] + 0.4 * model.evidence.x[:6], x[6:])
     x[-1, 0], x[-2, 0], x[-3, 0] = np.nan, -1e6, 1.4 * x[-3, 0]
-    names = [column.name for column in model.inputs] or [f"{band:.10g}" for band in model.spectrum.axis]
+    names = [column.name for column in model.inputs] or [
+        f"{'band ' * model.spectrum.numbered}{band:.10g}" for band in model.spectrum.axis
+    ]
     table = {name: [None if np.isnan(v) else v for v in cells] for name, cells in zip(names, x.T.tolist(), strict=True)}
     for column in (column for column in model.inputs if column.categories):
         table[column.name] = ["larch", *(column.categories[int(code)] for code in table[column.name][1:])]

@@ -143,6 +143,9 @@ def run() -> list:
                 ("extract", [capture, "-o", folder / "spectra.csv"]),
             ):
                 ours, megabytes = command(STOKER, job, *arguments, repeats=repeats)
+                if job == "extract" and capture == long:  # The script would take 7 GB again.
+                    rows.append(Comparison(f"`stoker {job}`, {size} lines", ours, megabytes=megabytes))
+                    continue
                 theirs, peak = command(sys.executable, __file__, job, capture, folder, repeats=repeats)
                 remark = f"the script peaks at {peak:,.0f} MB"
                 rows.append(

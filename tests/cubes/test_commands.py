@@ -96,7 +96,7 @@ def test_a_foreign_object_is_flagged(scene, model):
     scene.counts[scene.labels == 2] = scene.expose(np.tile(np.linspace(0.4, 0.7, 256), (30, 1, 1)))[scene.labels == 2]
     maps = map_cube(model, scene.write())
     assert maps.objects["in_domain"].tolist() == [True, False, True]
-    assert "1 of 3 objects" in maps.notes[-1]
+    assert "cannot be trusted: 1 of 3" in maps.notes[-1]
 
 
 def test_a_model_remembers_how_its_spectra_were_extracted(cli, tmp_path):

@@ -138,7 +138,7 @@ def test_trimming_leaves_out_the_mixed_rim(painted, spectra):
 
 def test_specks_are_counted_and_left_out(painted, spectra):
     cube = painted(capsule(20, 25, 9, 8) | capsule(50, 60, 0, 2), [0.03, spectra[0]])
-    assert extract(cube).attrs["notes"] == ["scene: 1 objects of under 25 pixels are left out (see --min-pixels)"]
+    assert extract(cube).attrs["notes"] == ["scene: objects left out for being under --min-pixels 25: 1"]
     assert len(extract(cube, min_pixels=5)) == 2
     with pytest.raises(StokerError, match="Lower --min-pixels"):
         extract(cube, min_pixels=5000)

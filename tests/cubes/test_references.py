@@ -150,7 +150,7 @@ def test_saturated_and_dead_pixels_stay_out_of_the_mean(scene, bits, count):
     scene.labels[5, 6:9] = 0
     folder = scene.write()
     assert means(folder)[0] == pytest.approx(reflectance[scene.labels == 1].mean(axis=0), abs=1e-6)
-    assert "3 pixels are saturated or dead" in notes(folder)
+    assert "saturated or dead pixels left out of their pellets' means: 3" in notes(folder)
 
 
 def test_an_overexposed_scene_is_refused(scene):

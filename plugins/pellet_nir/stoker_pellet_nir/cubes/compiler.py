@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -85,11 +86,11 @@ class Program:
         return Value(self._node(function, lambda r: function(r[rows]).T), np.zeros(outputs))
 
     def total(self, terms: Sequence[Value]) -> Node:
-        """The sum of terms of one length, in float64."""
+        """The sum, in float64, of terms that have matrices of one width."""
         offset = np.sum([term.offset for term in terms], axis=0)[:, None]
-        merged: dict[tuple[Node, Node | None], Array] = {}
+        merged: dict[tuple[Node, Node | None], Any] = {}
         for term in terms:
-            merged[term.base, term.scale] = merged.get((term.base, term.scale), 0) + term.matrix  # type: ignore[operator]
+            merged[term.base, term.scale] = merged.get((term.base, term.scale), 0) + term.matrix
         parts = []
         for (base, scale), matrix in merged.items():
             if len(used := np.flatnonzero(matrix.any(axis=0))):

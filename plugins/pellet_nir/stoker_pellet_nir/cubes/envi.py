@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -18,7 +19,7 @@ _DATA_SUFFIXES = (".raw", ".img", ".dat", ".bil", ".bip", ".bsq", ".bin", ".hysp
 _FIELD = re.compile(r"^([^=\n]+)=[ \t]*(?:\s*\{([^{}]*)\}|(.*))", re.MULTILINE)
 _COMMENT = re.compile(r"^[ \t]*;.*", re.MULTILINE)
 _LONGEST_HEADER = 2**22
-_BLOCK_BYTES = 2**22
+_BLOCK_BYTES = 2**23
 
 
 @dataclass(frozen=True)
@@ -98,11 +99,20 @@ class Cube:
         """Yield blocks of (lines, pixels, bands) as the file stores them. Each is a view that the next overwrites."""
         stop = self.lines if stop is None else min(stop, self.lines)
         size = 1 if step > 1 else max(1, min(_BLOCK_BYTES // self._line_bytes, stop - start))
-        buffer = np.empty(size * self.width * self.depth, self.dtype)
+        buffers = np.empty((2, size * self.width * self.depth), self.dtype)
+        firsts = range(start, stop, size * step)
         try:
-            with self.data.open("rb", buffering=0) as file:
-                for first in range(start, stop, size * step):
-                    yield self._block(file, first, min(size, stop - first), buffer)
+            with self.data.open("rb", buffering=0) as file, ThreadPoolExecutor(1) as reader:
+
+                def block(turn: int) -> Array:
+                    return self._block(file, firsts[turn], min(size, stop - firsts[turn]), buffers[turn % 2])
+
+                # The next block is read while the caller works on this one. Scattered lines are not worth a thread.
+                coming = None
+                for turn in range(len(firsts)):
+                    current = coming.result() if coming else block(turn)
+                    coming = reader.submit(block, turn + 1) if step == 1 and turn + 1 < len(firsts) else None
+                    yield current
         except OSError as error:
             raise StokerError(f"Could not read {self.data}: {error.strerror or error}.") from error
 

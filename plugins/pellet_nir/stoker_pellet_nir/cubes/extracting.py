@@ -86,7 +86,7 @@ def _usable(pellets: list[Pellet], scene: Scene) -> dict[int, Pellet]:
     if not kept:
         raise StokerError(f"{scene.cube.header} is saturated or dead in most of each object. Lower the exposure.")
     if len(kept) < len(pellets):
-        scene.notes.append(f"{len(pellets) - len(kept)} objects are left out, being mostly saturated or dead")
+        scene.notes.append(f"objects left out for being mostly saturated or dead: {len(pellets) - len(kept)}")
     return kept
 
 

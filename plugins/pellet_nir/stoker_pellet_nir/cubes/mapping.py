@@ -65,7 +65,9 @@ def map_cube(
     try:
         pixels = PixelModel(model, scene.radiometry.bands)
     except StokerError as error:
-        raise StokerError(". ".join([str(scene.cube.header), *scene.notes, str(error)])) from None
+        lost = scene.cube.depth - len(scene.radiometry.bands.axis)
+        cause = f" Bands left out as bad, saturated or unlit: {lost}." if lost else ""
+        raise StokerError(f"{scene.cube.header}: {error}{cause}") from None
     tables: list[dict[str, Array]] = []
     files, values = {}, None
     if output is None:
@@ -80,9 +82,7 @@ def map_cube(
     if objects.empty:
         notes.append("found no pellet")
     elif outside := (~objects["in_domain"]).sum():
-        notes.append(
-            f"{outside} of {len(objects)} objects are unlike the training spectra, so do not trust their values"
-        )
+        notes.append(f"objects outside the model's domain, whose values cannot be trusted: {outside} of {len(objects)}")
     return Maps(model.targets, objects, notes, files, values)
 
 

@@ -148,7 +148,7 @@ def _overview(data: Path, shape: tuple[int, int, int]) -> tuple[Array, int]:
     with data.open("rb") as file:
         for row, line in enumerate(overview):
             file.seek(row * step * line.nbytes)
-            file.readinto(line)
+            file.readinto(line.data)
     return overview.transpose(1, 0, 2), step
 
 

@@ -152,7 +152,7 @@ class Radiometry:
         self._below, self._above = np.zeros((2, *self.bad.shape), dtype=np.int32)
         self._repaired[cell], self._below[cell], self._above[cell] = True, positions[below], positions[above]
         self._share[cell] = (axis[band] - axis[below]) / np.where(above > below, axis[above] - axis[below], np.inf)
-        self._flawed = self._repaired.any(axis=1)
+        self._flawed = np.asarray(self._repaired.any(axis=1))
         self._masks = bool(len(row) or self.dead.any() or len(self._unused))
         if self.dead.any():
             self.notes.append(f"left out {self.dead.sum()} of {self.width} columns for their many bad cells")

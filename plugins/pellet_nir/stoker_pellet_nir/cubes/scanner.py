@@ -81,13 +81,13 @@ class Scanner:
 
     def notes(self) -> list[str]:
         texts = {
-            "specks": f"objects of under {self.settings.min_pixels} pixels are left out (see --min-pixels)",
-            "split": "groups of touching pellets were split",
-            "cut": f"objects were cut off after {LONGEST:,} lines",
-            "unusable": "pixels are saturated or dead, and are left out of their pellets' means",
-            "blank": "pixels have no value, being flat or not above zero in some band",
+            "specks": f"objects left out for being under --min-pixels {self.settings.min_pixels}",
+            "split": "groups of touching pellets that were parted",
+            "cut": f"objects cut off after {LONGEST:,} lines",
+            "unusable": "saturated or dead pixels left out of their pellets' means",
+            "blank": "pixels with no value, being flat or not above zero in some band",
         }
-        return [f"{self._tally[kind]:,} {text}" for kind, text in texts.items() if self._tally[kind]]
+        return [f"{text}: {self._tally[kind]:,}" for kind, text in texts.items() if self._tally[kind]]
 
     def _measure(self, block: Array, owners: list[Blob], rows: Array, starts: Array, stops: Array) -> Array:
         """Add these runs of the block to their regions' sums, and return their pixels' values, (targets, pixels).

@@ -114,7 +114,8 @@ def _panel_curve(path: Path) -> str:
     values = values / 100 if (values > 1.1).any() else values
     if len(values) < 2 or values.min() <= 0 or values.max() > 1.1 or wavelengths[0] < 100:
         raise StokerError(f"{path} must have wavelengths in nm in its first column, and reflectance in its second.")
-    knots = wavelengths if len(values) <= _PANEL_KNOTS else np.linspace(*wavelengths[[0, -1]], _PANEL_KNOTS).round()
+    even = np.linspace(wavelengths[0], wavelengths[-1], _PANEL_KNOTS).round()
+    knots = wavelengths if len(values) <= _PANEL_KNOTS else even
     return "/".join(f"{at:g}:{np.interp(at, wavelengths, values):.4g}" for at in knots)
 
 

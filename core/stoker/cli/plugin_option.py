@@ -5,12 +5,18 @@ from typing import Annotated
 
 import typer
 
+from stoker.cli.output import note
 
-def _load(files: list[Path] | None) -> None:
-    from stoker.plugins import installed
 
+def _load(context: typer.Context, files: list[Path] | None) -> None:
     for file in files or ():
-        installed().add_file(file)
+        from stoker.declare.plugin_file import bound_to_file
+        from stoker.plugins import installed
+
+        module = installed().add_file(file)
+        if context.info_name in ("train", "demo"):
+            for warning in bound_to_file(module, list(installed().families.values())):
+                note(warning)
 
 
 PluginOption = Annotated[

@@ -1,5 +1,8 @@
 """The form of a third-party estimator that has no plain one: stored with skops."""
 
+import sys
+from collections.abc import Collection, Iterator
+from contextlib import suppress
 from functools import cached_property
 from importlib.metadata import entry_points
 from typing import Any
@@ -12,7 +15,7 @@ from .parts import Array
 
 
 class Foreign(Form, kind="foreign"):
-    """Loads only the types that scikit-learn and the family's installed plugin vouch for."""
+    """Loads only the types that skops, or the family's plugin, vouches for. The file itself vouches for nothing."""
 
     family: str
     payload: Array
@@ -20,20 +23,29 @@ class Foreign(Form, kind="foreign"):
 
     @cached_property
     def estimator(self) -> Any:
-        import skops.io
-
         data = self.payload.tobytes()
-        needed = skops.io.get_untrusted_types(data=data)
-        refused = set(needed) - _declared_types(self.family) if needed else set()
-        if refused:
+        try:
+            import skops.io
+
+            needed = skops.io.get_untrusted_types(data=data)
+            if not (refused := needed and set(needed) - _declared_types(self.family, needed)):
+                return skops.io.loads(data, trusted=needed)
+        except Exception as error:
             raise StokerError(
-                f"This model's family {self.family!r} needs {', '.join(sorted(refused))}, which no installed "
-                "plugin declares. Install the plugin that the model was trained with."
-            )
-        return skops.io.loads(data, trusted=needed)
+                f"This model's family {self.family!r} cannot be loaded ({type(error).__name__}: {error}). Install "
+                "skops, and the versions of scikit-learn and the plugin that the model was trained with."
+            ) from error
+        raise StokerError(
+            f"This model's family {self.family!r} needs {', '.join(sorted(refused))}, which no installed plugin "
+            "declares. Install the plugin that the model was trained with, or load its file with stoker.load_plugin."
+        )
 
     def predict(self, x: Array) -> Array:
-        return np.asarray(self.estimator.predict(x), dtype=float).reshape(len(x), -1)
+        # scikit-learn refuses a batch with no rows, or with one that is not finite; plain forms take both.
+        finite = np.isfinite(x).all(axis=1, keepdims=True)
+        rows = np.where(finite, x, 0.0) if len(x) else np.zeros((1, x.shape[1]))
+        values = np.asarray(self.estimator.predict(rows), dtype=float).reshape(len(rows), -1)
+        return np.where(finite, values[: len(x)], np.nan)
 
 
 def store_estimator(estimator: Any, family: Any) -> Foreign:
@@ -41,21 +53,29 @@ def store_estimator(estimator: Any, family: Any) -> Foreign:
     import skops.io
 
     data = skops.io.dumps(estimator)
-    undeclared = set(skops.io.get_untrusted_types(data=data)) - set(family.trusted_types)
-    if undeclared:
+    needed = skops.io.get_untrusted_types(data=data)
+    if unnamed := [name for name in needed if "<" in name]:
+        raise StokerError(f"{unnamed[0]} cannot be stored; use a function at the top level of the plugin's module")
+    if undeclared := set(needed) - set(family.trusted_types):
         raise StokerError(f"add {sorted(undeclared)} to the family's trusted_types, or give its estimator to_form()")
     form = Foreign(family.name, np.frombuffer(data, dtype=np.uint8))
     vars(form)["estimator"] = estimator
     return form
 
 
-def _declared_types(family: str) -> set[str]:
+def _declared_types(family: str, needed: Collection[str]) -> set[str]:
+    declared: set[str] = set()
+    for plugin in _plugins():
+        with suppress(Exception, SystemExit):
+            declared.update(*(each.trusted_types for each in plugin.stoker_families() if each.name == family))
+        if declared.issuperset(needed):
+            break
+    return declared
+
+
+def _plugins() -> Iterator[Any]:
+    """Those that the user loaded from a file, then the installed ones."""
+    yield from (module for module in list(sys.modules.values()) if "STOKER_FILE" in getattr(module, "__dict__", ()))
     for entry in entry_points(group="stoker"):
-        try:
-            offered: Any = getattr(entry.load(), "stoker_families", tuple)()
-        except Exception:  # A broken plugin vouches for nothing, and `stoker processes` reports it.
-            continue
-        for candidate in offered:
-            if candidate.name == family:
-                return set(candidate.trusted_types)
-    return set()
+        with suppress(Exception, SystemExit):  # A broken plugin vouches for nothing; `stoker processes` reports it.
+            yield entry.load()

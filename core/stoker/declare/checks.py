@@ -1,0 +1,196 @@
+"""What can be wrong in a declaration. Each fault is a sentence with its mend."""
+
+import difflib
+import keyword
+import re
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from graphlib import CycleError, TopologicalSorter
+from numbers import Integral, Real
+from typing import Any
+
+from stoker.declare.family import Family
+from stoker.declare.process import Input, Process, PublicData, Quantity, Target
+from stoker.runtime import StokerError
+from stoker.runtime.formula import formula_names
+
+NAME = re.compile(r"[a-z][a-z0-9_]*")
+OUTPUT_COLUMNS = ("note", "in_domain", "model")
+_ESTIMATOR_PATH = re.compile(r"[\w.]+:[\w.]+")
+_LISTS = {"inputs": Input, "targets": Target, "families": str, "totals": Sequence, "public_data": PublicData}
+
+
+def faults_of(declared: Any, kind: type[Process] | type[Family]) -> list[str]:
+    """Why this is not a sound `kind`; empty if it is. No estimator is imported, and none of its functions called."""
+    if not isinstance(declared, kind):
+        return [f"It is {type(declared).__name__} {declared!r:.60}. Return a stoker.{kind.__name__}."]
+    faults = [*_name_faults(declared.name, "Its name")]
+    return [*faults, *(_process_faults(declared) if isinstance(declared, Process) else _family_faults(declared))]
+
+
+def guess(name: str, known: Iterable[str]) -> str:
+    """A sentence, led by a space, that offers the nearest of `known`; empty if none is near."""
+    return "".join(f" Did you mean {each!r}?" for each in difflib.get_close_matches(name, list(known), n=1))
+
+
+def space_faults(space: Any, where: str) -> Iterator[str]:
+    if not isinstance(space, Mapping):
+        yield f"{where} is {space!r:.60}. Give a dict of Optuna distributions, or a function that returns one."
+        return
+    optuna = sys.modules.get("optuna.distributions")  # It is slow to import, and without it nothing is one.
+    for name, each in space.items():
+        if not (optuna and isinstance(each, optuna.BaseDistribution)):
+            yield (
+                f"{where} gives {name!r} as {each!r:.60}. Use FloatDistribution, IntDistribution or "
+                "CategoricalDistribution from optuna.distributions."
+            )
+
+
+def _name_faults(name: Any, whose: str) -> Iterator[str]:
+    if not isinstance(name, str) or not NAME.fullmatch(name):
+        yield f"{whose} {name!r} is not snake case. Use small letters, digits and _, and start with a letter."
+
+
+def _is_list_of(value: Any, kind: type) -> bool:
+    return isinstance(value, Sequence) and not isinstance(value, str) and all(isinstance(v, kind) for v in value)
+
+
+def _process_faults(process: Process) -> Iterator[str]:
+    if shapes := list(_shape_faults(process)):
+        yield from shapes
+        return
+    quantities = (*process.inputs, *process.targets)
+    if own := [fault for quantity in quantities for fault in _quantity_faults(quantity)]:
+        yield from own
+        return
+    names = [*(quantity.name for quantity in quantities), *process.features]
+    for name, count in Counter(names).items():
+        if count > 1:
+            yield f"{name!r} is declared {count} times. Give each input, target and feature a name of its own."
+    taken = {*OUTPUT_COLUMNS, *(f"{target.name}_{end}" for target in process.targets for end in ("low", "high"))}
+    for name in sorted(taken.intersection(target.name for target in process.targets)):
+        yield f"Predictions already have a column {name!r}. Rename that target."
+    yield from _formula_faults(process)
+    for total in process.totals:
+        for name in total:
+            if name not in names:
+                yield f"totals names {name!r}, which is not declared.{guess(name, names) or ' Declare it.'}"
+    if process.spectral and (process.inputs or process.features):
+        yield "A spectral process's inputs are its bands. Leave out inputs and features, or spectral."
+    if not process.families:
+        yield "It names no family. Leave out families to get the general ones."
+    for name, space in process.spaces.items():
+        yield from () if callable(space) else space_faults(space, f"spaces[{name!r}]")
+
+
+def _shape_faults(process: Process) -> Iterator[str]:
+    for field, kind in _LISTS.items():
+        if not _is_list_of(getattr(process, field), kind):
+            yield f"{field} must be a list of {dict(families='names', totals='lists').get(field, kind.__name__)}."
+    if _is_list_of(process.totals, Sequence) and not all(_is_list_of(total, str) for total in process.totals):
+        yield 'totals must be a list of lists of names, as in [["char", "oil", "gas"]].'
+    if not isinstance(process.features, Mapping) or not _is_list_of(list(process.features.values()), str):
+        yield 'features must be a dict of formulas as text, as in {"log_time": "log(time)"}.'
+    if not isinstance(process.spaces, Mapping):
+        yield "spaces must be a dict of search spaces, by family."
+    for field in ("example", "statistics", "tour"):
+        if getattr(process, field) is not None and not callable(getattr(process, field)):
+            yield f"{field} must be a function. Pass it without calling it."
+
+
+def _quantity_faults(quantity: Quantity) -> Iterator[str]:
+    name = quantity.name
+    yield from _name_faults(name, f"The {type(quantity).__name__.lower()}")
+    if keyword.iskeyword(str(name)):
+        yield f"{name!r} is a word of Python's, which formulas cannot read. Rename it, and list it in spellings."
+    if not _is_list_of([quantity.unit, quantity.basis], str):
+        yield f'The unit and the basis of {name} must be text; "" is none.'
+    if not _is_list_of(quantity.spellings, str):
+        yield f'The spellings of {name} must be a list, as in ["T"].'
+    if not _is_range(quantity.bounds, open_ended=True):
+        yield f"The bounds of {name} are {quantity.bounds!r}. Give (low, high), with None for an open end."
+    elif quantity.usual is not None:
+        low, high = quantity.bounds
+        if not _is_range(quantity.usual, open_ended=False):
+            yield f"The usual range of {name} is {quantity.usual!r}. Give two numbers, (low, high)."
+        elif (low is not None and quantity.usual[0] < low) or (high is not None and quantity.usual[1] > high):
+            yield f"The usual range of {name}, {quantity.usual}, passes its bounds, {quantity.bounds}. Narrow it."
+    if isinstance(quantity, Input) and quantity.role not in ("operator", "feedstock"):
+        yield f'The role of {name} is {quantity.role!r}. Use "operator" or "feedstock".'
+    if isinstance(quantity, Target):
+        if not isinstance(quantity.formula, str):
+            yield f'The formula of {name} must be text, as in "a / b".'
+        if not isinstance(quantity.baseline, str) and not _is_list_of(quantity.baseline, str):
+            yield f"The baseline of {name} must be a name, or a list of names."
+
+
+def _is_range(pair: Any, open_ended: bool) -> bool:
+    if not isinstance(pair, tuple | list) or len(pair) != 2:
+        return False
+    ends = [end for end in pair if end is not None or not open_ended]
+    return all(isinstance(end, Real) for end in ends) and (len(ends) < 2 or ends[0] < ends[1])
+
+
+def _formula_faults(process: Process) -> Iterator[str]:
+    targets = [target.name for target in process.targets]
+    numbers = [each.name for each in process.inputs if not each.categorical]
+    known = list(numbers)
+    for name, formula in process.features.items():
+        yield from _name_faults(name, "The feature")
+        reads, faults = _reads(formula, f"The feature {name}", [*known, *targets], "inputs and earlier features")
+        yield from faults
+        for target in sorted(reads.intersection(targets)):
+            yield f"The feature {name} reads the target {target}, which would give it away. Use inputs only."
+        known.append(name)
+    sources = {}
+    for each in process.targets:
+        if each.formula:
+            where = f"The target {each.name}"
+            sources[each.name], faults = _reads(each.formula, where, [*numbers, *targets], "inputs and targets")
+            yield from faults
+        for name in [each.baseline] if isinstance(each.baseline, str) else each.baseline:
+            if name and name not in known:
+                mend = guess(name, known) or " Name one, or leave it out."
+                yield f"The baseline of {each.name}, {name!r}, is no input or feature.{mend}"
+    try:
+        TopologicalSorter(sources).prepare()
+    except CycleError as error:
+        yield f"The formulas of {' and '.join(sorted(set(error.args[1])))} go in a circle. Remove one of them."
+
+
+def _reads(formula: str, where: str, known: Sequence[str], allowed: str) -> tuple[frozenset[str], list[str]]:
+    try:
+        names = formula_names(formula)
+    except StokerError as error:
+        return frozenset(), [f"{where}: {error}"]
+    unknown = sorted(names.difference(known))
+    return names, [f"{where} reads {name!r}, but may read only {allowed}.{guess(name, known)}" for name in unknown]
+
+
+def shared_spellings(process: Process) -> Iterator[str]:
+    """Spellings that two inputs, or two targets, share in one unit, so that nothing tells their columns apart."""
+    for quantities in (process.inputs, process.targets):
+        owners: dict[tuple[str, str], str] = {}
+        for quantity in quantities:
+            for spelling in (quantity.name, *quantity.spellings):
+                if (first := owners.setdefault((spelling, quantity.unit), quantity.name)) != quantity.name:
+                    yield f"{first} and {quantity.name} are both spelt {spelling!r}. Keep that spelling for one."
+
+
+def _family_faults(family: Family) -> Iterator[str]:
+    estimator: Any = family.estimator
+    if not (_ESTIMATOR_PATH.fullmatch(estimator) if isinstance(estimator, str) else callable(estimator)):
+        yield f'Its estimator is {estimator!r:.60}. Give the class itself, without calling it, or "module:Class".'
+    if not callable(family.space):
+        yield from space_faults(family.space, "Its space")
+    if not callable(family.starts) and not _is_list_of(family.starts, Mapping):
+        yield 'starts must be a list of settings, as in [{"alpha": 1.0}].'
+    if not callable(family.trials) and not (isinstance(family.trials, Integral) and int(family.trials) > 0):
+        yield f"trials is {family.trials!r}. Give a whole number from 1, or a function that returns one."
+    if not (_is_list_of(family.trust, Real) and len(family.trust) == 2 and min(family.trust) > 0):
+        yield f"trust is {family.trust!r}. Give two positive numbers, for known and for unseen feedstocks."
+    if family.unsuited is not None and not callable(family.unsuited):
+        yield "unsuited must be a function of the Shape, which returns a reason or None."
+    if not _is_list_of(family.trusted_types, str):
+        yield 'trusted_types must be a list of names, as in ["module.Class"].'

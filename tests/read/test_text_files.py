@@ -67,6 +67,7 @@ VARIANTS = {
     "summary in the middle": [*lines()[:3], "Average,958.5,0.2065,2,29.65", *lines()[3:]],
     "sums with no label": [*lines(), f",{SUMS}"],
     "means with no label": [*lines(), "", f",{MEANS}"],
+    "means and maxima with no label": [*lines(), "", f",{MEANS}", ",1137,0.343,4.5,30"],
     "footnote": [*lines(), "* measured on the dry fuel"],
     "legend": [*lines(), "", ",Bed,1,sand,", ",,2,olivine,"],
     "second table": [*lines(), "", "Fuel,C,H,O,N", "pine,50,6,43,0.2", "oak,49,6,44,0.3"],

@@ -26,6 +26,7 @@ _SUMMARIES: Sequence[Callable[..., Any]] = (
     np.nansum,
     np.nanmean,
     lambda values, axis: np.nanstd(values, axis, ddof=1),
+    np.nanstd,
     np.nanmedian,
     np.nanmin,
     np.nanmax,
@@ -125,18 +126,22 @@ class Body:
                     above[-1] == data[-1] and self._summarises(position, above, _SUMMARIES)
                 )
         for count in range(min(len(data) - 3, 5), 0, -1):
-            if all(self._is_bare_summary(position, data[:-count]) for position in data[-count:]):
+            # A design's corner is a row of maxima, so such rows count only beside a sum, a mean or a deviation.
+            last, above = data[-count:], data[:-count]
+            if all(self._is_bare_summary(position, above, _SUMMARIES) for position in last) and any(
+                self._is_bare_summary(position, above, _SUMMARIES[:4]) for position in last
+            ):
                 summaries[data[-count:]] = True
                 break
         return summaries
 
-    def _is_bare_summary(self, position: int, above: Array) -> bool:
+    def _is_bare_summary(self, position: int, above: Array, ways: Sequence[Callable[..., Any]]) -> bool:
         """A last row of sums or means with no label. A design's centre point is a mean too, but is not set apart."""
         if (self.kinds[:, position] >= FIGURES).any() or self.values[position] < 2:
             return False
         unnamed = (self.kinds[:, position] == EMPTY) & (self.kinds[:, above[-3:]] != EMPTY).all(axis=1)
         if self.blank[above[-1] : position].any() or (unnamed & ~self.numeric).any() or unnamed[0]:
-            return self._summarises(position, above, _SUMMARIES[:3], exactly=True)
+            return self._summarises(position, above, ways, exactly=True)
         last = np.array([scan.point[[position, *above[-3:]]] for scan in self.scans[:40]])
         return bool((last[:, 0] > last[:, 1:].sum(axis=1) * 0.999).mean() > 0.5) and self._summarises(
             position, above, _SUMMARIES[:1], exactly=True

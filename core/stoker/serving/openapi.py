@@ -22,7 +22,7 @@ _REFUSALS = {
 
 
 def openapi(served: Sequence[Served], body_bytes: int, guarded: bool) -> Schema:
-    schemas = {"Error": _object({"error": _TEXT, "field": {"type": ["string", "null"]}})}
+    schemas: Schema = {}
     paths = {
         "/health": _get("health", "Whether the server is up, and the versions in service"),
         "/metrics": _get("metrics", "Prometheus metrics", "text/plain"),
@@ -35,6 +35,8 @@ def openapi(served: Sequence[Served], body_bytes: int, guarded: bool) -> Schema:
             key += "_"
         schemas |= {f"{key}.Row": _row(each.model), f"{key}.Prediction": _prediction(each.model)}
         paths |= _model_paths(each, key)
+    field = {"type": ["string", "null"], "description": "The field at fault, if it is one."}
+    schemas["Error"] = _object({"error": _TEXT | {"description": "The cause and the remedy."}, "field": field})
     limits = f"A request holds at most {body_bytes:,} bytes and {MAX_ROWS:,} rows."
     document: Schema = {
         "openapi": "3.1.0",
@@ -93,7 +95,10 @@ def _row(model: Predictor) -> Schema:
         signal = model.spectrum.signal or "signal"
         bands = zip(band_fields(model), map(model.spectrum.band_name, model.spectrum.axis), strict=True)
         fields = {field: _NUMBER | {"description": f"The {signal} at {place}"} for field, place in bands}
-    required = band_fields(model) or [column.name for column in model.inputs if column.required]
+    # A row may lack only the inputs that an interval was validated without.
+    spared = model.gap_patterns.any(axis=0) if len(model.gap_patterns) else [False] * len(model.inputs)
+    inputs = zip(model.inputs, spared, strict=False)
+    required = band_fields(model) or [column.name for column, gap in inputs if column.required or not gap]
     if group := group_field(model):
         fields[group] = {"type": ["string", "null"], "description": "A training group's name gives its own interval."}
     return {"type": "object", "properties": fields, "required": required, "examples": [example(model)]}

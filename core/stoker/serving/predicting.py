@@ -96,7 +96,10 @@ class Predicting:
             raise RefusalError("format must be json or csv.", "format")
         if request.headers.get("content-type", "").startswith("multipart/"):
             raise RefusalError("Send the file itself as the body, as with: curl --data-binary @runs.csv", status=415)
-        return await self._aside(lambda: self._predict_file(served, body, query))
+        try:
+            return await self._aside(lambda: self._predict_file(served, body, query))
+        except ModuleNotFoundError as error:
+            raise RefusalError(f"To read files, the server needs {error.name} installed.", status=501) from error
 
     def _predict_file(self, served: Served, body: bytes, query: Mapping[str, str]) -> Response:
         from stoker.match.prediction import predict_batch, read_for_model

@@ -8,7 +8,7 @@ from typing import Any
 _STYLE = (
     "body{font:16px/1.5 system-ui,sans-serif;max-width:62rem;margin:2rem auto;padding:0 1rem}"
     "table{border-collapse:collapse;width:100%}td,th{text-align:left;padding:.2rem .6rem;border-bottom:1px solid #8884}"
-    "td:first-child{font-family:monospace}pre{white-space:pre-wrap;background:#8882;padding:.6rem}"
+    "td:first-child{font-family:monospace;white-space:nowrap}pre{white-space:pre-wrap;background:#8882;padding:.6rem}"
 )
 _MOST_OPEN = 40
 

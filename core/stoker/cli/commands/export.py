@@ -32,4 +32,4 @@ def command(
     if output is None:
         say(done.text.rstrip())
     wrote = f"Wrote {output}. " if output else ""
-    note(f"{wrote}On {done.rows} rows it is within {done.difference:.1g} of the model, as a share of a target's range.")
+    note(f"{wrote}On {done.rows} rows it differs from the model by at most {done.difference:.1g} of a target's range.")

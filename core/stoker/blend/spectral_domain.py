@@ -13,10 +13,12 @@ _FOLDS = 8
 _MOST_COMPONENTS = 12
 _EXPLAINED = 0.9999
 _CONFIDENCE = 0.995
+# Where Q is only the detector's noise it barely varies, and a slightly noisier scan is no stranger.
+_LEAST_Q_RATIO = 3.0
 
 
 def fit_spectral_domain(x: Array, axis: Array, samples: Array) -> SpectralDomain:
-    """Principal components of the spectra, with limits that about one new spectrum in fifty exceeds.
+    """Principal components of the spectra, with limits that about one new spectrum in thirty exceeds.
 
     The textbook limits come from the training rows' own distances, which the components were chosen to make
     small: with more bands than rows, a large share of new spectra fails them. These come from held-out samples.
@@ -33,7 +35,12 @@ def fit_spectral_domain(x: Array, axis: Array, samples: Array) -> SpectralDomain
         for fold in range(min(_FOLDS, count)):
             test = labels % _FOLDS == fold
             held_out[test] = _principal_components(x[~test], components).distances(x[test])
-    floors = np.array([stats.chi2.ppf(_CONFIDENCE, components), 1e-12 * max(total, 1e-12)])
+    floors = np.array(
+        [
+            stats.chi2.ppf(_CONFIDENCE, components),
+            max(_LEAST_Q_RATIO * np.median(held_out[:, 1]), 1e-12 * max(total, 1e-12)),
+        ]
+    )
     limits = np.maximum([_upper_limit(distances, count) for distances in held_out.T], floors)
     return replace(whole, limits=limits, held_out=held_out)
 

@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 METHODS = {"pls": "Full PLS", "ispa_pls": "iSPA-PLS", "iga_pls": "iGA-PLS"}
 _MOST_SPECTRA = 60
 _MOST_POINTS = 400
-_MOST_NAMES = 6
+_MARKS = "sD^v<>"
+_BESIDE: dict[str, Any] = {"fontsize": "small", "loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
 _MOST_TARGET_PLOTS = 4
 
 
@@ -152,9 +153,11 @@ def domain(model: Model) -> Iterator[Figure]:
         axes.scatter(*points.T, s=12, c=np.where(data["outside"], "C3", "C0"), linewidths=0)
         axes.axvline(limits[0], color="grey", linestyle="--", linewidth=0.8)
         axes.axhline(limits[1], color="grey", linestyle="--", linewidth=0.8)
-        worst = data.iloc[np.argsort(-excess)].query("outside").drop_duplicates("sample").head(_MOST_NAMES)
-        for row, name in zip(worst.index, worst["sample"], strict=True):
-            axes.annotate(name, points[row], xytext=(-4, 3), textcoords="offset points", ha="right", fontsize="small")
+        worst = data.iloc[np.argsort(-excess)].query("outside").drop_duplicates("sample").head(len(_MARKS))
+        # Outliers often lie together, so their names go in a legend rather than beside them.
+        keys = [axes.plot(*points[row], mark, color="C3")[0] for row, mark in zip(worst.index, _MARKS, strict=False)]
+        if keys:
+            axes.legend(keys, worst["sample"], **_BESIDE)
         axes.set(xscale="log", yscale="log", xlabel="Hotelling's T²", ylabel="Q, the sum of squared residuals")
         axes.margins(0.1)
 
@@ -168,14 +171,14 @@ def domain(model: Model) -> Iterator[Figure]:
 
 def _band_count_figure(label: str, data: pd.DataFrame) -> Figure:
     def draw(axes: "Axes") -> None:
-        chains = list(data.sort_values("secv")["pretreatment"].unique())
+        chains = sorted(data["pretreatment"].unique())
         styles = dict(zip(METHODS.values(), ("D", "o-", "s--"), strict=True))
         for (method, chain), own in data.groupby(["method", "pretreatment"]):
             axes.plot(own["bands"], own["secv"], styles[method], color=f"C{chains.index(chain)}", markersize=4)
         keys = [axes.plot([], [], styles[method], color="grey", markersize=4)[0] for method in data["method"].unique()]
         keys += [axes.plot([], [], color=f"C{k}", linewidth=5)[0] for k in range(len(chains))]
         names = [*data["method"].unique(), *chains]
-        axes.legend(keys, names, fontsize="small", loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+        axes.legend(keys, names, **_BESIDE)
         axes.set(xscale="log", xlabel="Bands allowed", ylabel=f"SECV of {label}")
         axes.minorticks_off()
         axes.set_xticks(data["bands"].unique(), map(str, data["bands"].unique()))

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from sklearn.utils.extmath import randomized_svd
 
 from stoker import Context, FormRegressor, StokerError
 from stoker.runtime.forms import Form, Kernel, similarity, squared_distances
 from stoker.runtime.parts import Array
-from stoker.runtime.steps import Scale, Select, Step
+from stoker.runtime.steps import Project, Scale, Select, Step
 
 from .evidence import KernelScorer, kernel_ridge
 from .folding import added
@@ -22,6 +23,7 @@ _SHAPES = ((True, 60.0), (False, 8.0), (False, 60.0), (True, 8.0))
 _FEW_VIEWS = 10
 _LEAST_SHARE = 0.03
 _MOST_MEMBERS_ON_MANY_ROWS = 8
+_COMPONENTS_ON_MANY_ROWS = 48
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,14 @@ class _Member:
     def kernel(self, rows: Array) -> Array:
         points = self.support[rows]
         return similarity(squared_distances(points, points), "rbf")
+
+    def compressed(self) -> "_Member":
+        """On its leading principal components, as the model keeps every row of its support."""
+        if self.support.shape[1] <= _COMPONENTS_ON_MANY_ROWS:
+            return self
+        some = self.support[:: -(-len(self.support) // SCORING_ROWS)]
+        project = Project(randomized_svd(some, _COMPONENTS_ON_MANY_ROWS, n_iter=1, random_state=0)[2].T)
+        return _Member([*self.steps, project], project.apply(self.support))
 
 
 class SpectralKernels(FormRegressor):
@@ -99,7 +109,8 @@ def _bank(x: Array, signal: str) -> list[_Member]:
             select = Select(np.arange(z.shape[1])[part])
             for shape in _SHAPES if len(chains) < _FEW_VIEWS else [_SHAPES[(c + r) % len(_SHAPES)]]:
                 scale = _scale(z[:, part], *shape)
-                bank.append(_Member([*steps, select, scale], scale.apply(z[:, part])))
+                member = _Member([*steps, select, scale], scale.apply(z[:, part]))
+                bank.append(member.compressed() if len(x) > SCORING_ROWS else member)
     return bank
 
 

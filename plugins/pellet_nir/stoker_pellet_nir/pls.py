@@ -38,22 +38,27 @@ class PLS(FormRegressor):
 
     def _fit_bands(self, x: Array, y: Array, context: Context) -> Form:
         steps, z = pretreat(self.pretreatment, x)
-        everything = np.arange(z.shape[1])
-        coefficients, intercept = self._calibrate(z, y, [everything] * y.shape[1], context)
+        coefficients, intercept = self._calibrate(z, y, None, context)
         return linear_form([(steps, coefficients)], intercept, x.shape[1])
 
     def describe(self) -> dict[str, Any]:
         return {"pretreatment": self.pretreatment, "axis": self.axis_, "by_target": self.calibrations_}
 
-    def _calibrate(self, z: Array, y: Array, columns: list[Array], context: Context) -> tuple[Array, Array]:
-        """Fit each target on its columns of the pretreated spectra; the other coefficients are zero."""
+    def _calibrate(self, z: Array, y: Array, columns: list[Array] | None, context: Context) -> tuple[Array, Array]:
+        """Fit each target on its own columns of the pretreated spectra, or on all; other coefficients are zero."""
         check_whole(components=self.components)
         coefficients, intercept = np.zeros((z.shape[1], y.shape[1])), np.zeros(y.shape[1])
         self.calibrations_: dict[str, dict[str, Any]] = {}
-        for t, (target, used) in enumerate(zip(y.T, columns, strict=True)):
+        if self.components:
+            counts = [self.components] * y.shape[1]
+        elif columns is None:
+            counts = _best_counts(z, y, context.samples)
+        else:
+            counts = [_best_counts(z[:, used], y[:, [t]], context.samples)[0] for t, used in enumerate(columns)]
+        for t, (target, count) in enumerate(zip(y.T, counts, strict=True)):
+            used = np.arange(z.shape[1]) if columns is None else columns[t]
             seen = ~np.isnan(target)
-            own, values = z[np.ix_(seen, used)], target[seen]
-            count = self.components or _best_count(own, values, context.samples[seen])
+            own, values = (z if columns is None else z[:, used])[seen], target[seen]
             vip = np.zeros(z.shape[1])
             coefficients[used, t], intercept[t], vip[used], count = fit_pls(own, values, min(count, *own.shape))
             misses = values - own @ coefficients[used, t] - intercept[t]
@@ -67,6 +72,6 @@ class PLS(FormRegressor):
         return coefficients, intercept
 
 
-def _best_count(x: Array, y: Array, samples: Array) -> int:
-    errors = press([x], y[:, None], inner_folds(samples, _FOLDS), min(_MOST_COMPONENTS, *x.shape))[0, 0, 1:]
-    return 1 + int(np.argmax(errors <= _PARSIMONY * errors.min()))
+def _best_counts(x: Array, y: Array, samples: Array) -> list[int]:
+    errors = press([x], y, inner_folds(samples, _FOLDS), min(_MOST_COMPONENTS, *x.shape))[0, :, 1:]
+    return list(1 + np.argmax(errors <= _PARSIMONY * errors.min(axis=1, keepdims=True), axis=1))

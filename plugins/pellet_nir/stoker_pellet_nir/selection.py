@@ -41,7 +41,7 @@ class IntervalPLS(PLS):
             columns, facts = self._select(x, y, context)
             steps, z = pretreat_some(self.pretreatment, x, columns)
             read = np.flatnonzero(bands_read(self.pretreatment, np.isin(np.arange(x.shape[1]), columns)))
-            coefficients, intercept = self._calibrate(z, y, [np.arange(len(columns))] * y.shape[1], context)
+            coefficients, intercept = self._calibrate(z, y, None, context)
             chosen = [(read, facts)] * y.shape[1]
             self.bands_ = read
             for calibration in self.calibrations_.values():

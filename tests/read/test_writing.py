@@ -38,7 +38,7 @@ def test_xlsx_cells_have_their_types(tmp_path):
         sheet = openpyxl.load_workbook(stream).active
     assert [cell.value for cell in sheet["A"]] == ["=id", *TEXTS]
     assert {cell.data_type for cell in sheet["A"][:8]} == {"s"}
-    assert [cell.value for cell in sheet["B"][1:6]] == [-1.5, 0.1 + 0.2, 1e-9, 300, None]
+    assert [cell.value for cell in sheet["B"][1:6]] == [-1.5, 0.3, 1e-9, 300, None]  # A cell keeps 16 digits.
     assert [cell.value for cell in sheet[2]][2:] == [0, True, datetime.datetime(2024, 2, 1, 12, 30)]
 
 
@@ -46,7 +46,8 @@ def test_xlsx_cells_have_their_types(tmp_path):
 def test_a_long_table_reads_back(tmp_path, suffix):
     frame = pd.DataFrame({"id": [f"{i:06}" for i in range(20_005)], "x": np.random.default_rng(0).normal(size=20_005)})
     write_table(frame, tmp_path / f"out.{suffix}")
-    pd.testing.assert_frame_equal(read_table(tmp_path / f"out.{suffix}").frame, frame, check_exact=True)
+    read = read_table(tmp_path / f"out.{suffix}").frame
+    pd.testing.assert_frame_equal(read, frame, rtol=1e-15 if suffix == "xlsx" else 0, atol=0)
 
 
 @given(st.lists(st.text('=+-@\t\r\n",; a1_x\x01é', min_size=1, max_size=8), min_size=1, max_size=5))

@@ -1,11 +1,10 @@
-"""A table spelt as CSV or xlsx, a column at a time."""
+"""A table spelt as CSV or xlsx."""
 
 import io
-import re
-import zipfile
+import math
 from collections.abc import Iterator
+from typing import Any
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,8 +13,6 @@ from stoker.runtime import StokerError
 
 _ROWS_AT_ONCE = 20_000
 _MOST_XLSX_ROWS, _MOST_XLSX_COLUMNS, _LONGEST_XLSX_TEXT = 1_048_575, 16_384, 32_767
-_SHEET = "xl/worksheets/sheet1.xml"
-_NOT_XML = re.compile(r"_(?=x[0-9A-Fa-f]{4}_)|[\x00-\x08\x0b-\x1f\ufffe\uffff]")
 
 
 def delimited_bytes(frame: pd.DataFrame, separator: str) -> bytes:
@@ -29,39 +26,38 @@ def delimited_bytes(frame: pd.DataFrame, separator: str) -> bytes:
 
 
 def xlsx_bytes(frame: pd.DataFrame) -> bytes:
-    """XlsxWriter makes the workbook and its header. The rows are added as XML, many times sooner than cell by cell."""
+    """Text is written as text, never as a formula or a link."""
     import xlsxwriter
 
     if len(frame) > _MOST_XLSX_ROWS or frame.shape[1] > _MOST_XLSX_COLUMNS:
         raise StokerError(
             f"{len(frame):,} rows of {frame.shape[1]:,} columns do not fit in a workbook. Write CSV instead."
         )
-    shell, result = io.BytesIO(), io.BytesIO()
-    with xlsxwriter.Workbook(shell, {"in_memory": True}) as book:
+    result = io.BytesIO()
+    with xlsxwriter.Workbook(result, {"constant_memory": True, "default_date_format": "yyyy-mm-dd hh:mm:ss"}) as book:
         sheet, bold = book.add_worksheet(), book.add_format({"bold": True})
-        dates = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
+        sheet.add_write_handler(str, _write_text)
+        sheet.add_write_handler(float, _write_number)
         for j, (header, dtype) in enumerate(frame.dtypes.items()):
             sheet.write_string(0, j, str(header), bold)
-            width = min(max(len(str(header)) + 2, 11 if dtype.kind in "fiub" else 20), 40)
-            sheet.set_column(j, j, width, dates if dtype.kind == "M" else None)
+            sheet.set_column(j, j, min(max(len(str(header)) + 2, 11 if dtype.kind in "fiub" else 20), 40))
         sheet.freeze_panes(1, 0)
-    corner = xlsxwriter.utility.xl_rowcol_to_cell(len(frame), max(frame.shape[1] - 1, 0))
-    with (
-        zipfile.ZipFile(shell) as source,
-        zipfile.ZipFile(result, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as target,
-    ):
-        for name in source.namelist():
-            if name != _SHEET:
-                target.writestr(name, source.read(name))
-        start, end, rest = source.read(_SHEET).decode().partition("</sheetData>")
-        date_style = re.search(r'<col [^>]*style="(\d+)"', start)
-        with target.open(_SHEET, "w") as stream:
-            stream.write(re.sub(r'(?<=<dimension ref=")[^"]*', f"A1:{corner}", start).encode())
-            for columns in _chunks(frame):
-                cells = [_xlsx_cells(column, date_style[1] if date_style else "0") for column in columns]
-                stream.write(_joined(_glue("<row>", *(cell.fill_null("<c/>") for cell in cells), "</row>")))
-            stream.write((end + rest).encode())
+        rows = (row for columns in _chunks(frame) for row in zip(*(each.to_pylist() for each in columns), strict=True))
+        for number, row in enumerate(rows, start=1):
+            sheet.write_row(number, 0, row)
     return result.getvalue()
+
+
+def _write_text(sheet: Any, row: int, column: int, text: str, *_: Any) -> int:
+    if len(text) > _LONGEST_XLSX_TEXT:
+        raise StokerError(f"The text that starts {text[:30]!r} is too long for a workbook's cell. Write CSV instead.")
+    return sheet.write_string(row, column, text) if text else 0
+
+
+def _write_number(sheet: Any, row: int, column: int, value: float, *_: Any) -> int:
+    return (
+        sheet.write_number(row, column, value) if math.isfinite(value) else sheet.write_string(row, column, str(value))
+    )
 
 
 def _chunks(frame: pd.DataFrame) -> Iterator[list[pa.Array]]:
@@ -108,28 +104,6 @@ def _delimited_text(cells: pa.Array, separator: str) -> pa.Array:
         if special.true_count
         else cells
     )
-
-
-def _xlsx_cells(cells: pa.Array, date_style: str) -> pa.Array:
-    if pa.types.is_boolean(cells.type):
-        return pc.if_else(cells, '<c t="b"><v>1</v></c>', '<c t="b"><v>0</v></c>')
-    if pa.types.is_timestamp(cells.type):
-        days = (cells.to_numpy(zero_copy_only=False) - np.datetime64("1899-12-30")) / np.timedelta64(1, "D")
-        return _glue(f'<c s="{date_style}"><v>', pa.array(days, from_pandas=True).cast(pa.string()), "</v></c>")
-    if not pa.types.is_string(cells.type):
-        spelt = cells.cast(pa.string())
-        numbers, infinite = _glue("<c><v>", spelt, "</v></c>"), pc.is_inf(cells)
-        return pc.if_else(infinite, _xlsx_cells(spelt, date_style), numbers) if infinite.true_count else numbers
-    encoded = cells.dictionary_encode()
-    return pa.array(map(_xlsx_text, encoded.dictionary.to_pylist()), pa.string()).take(encoded.indices)
-
-
-def _xlsx_text(text: str) -> str | None:
-    if len(text) > _LONGEST_XLSX_TEXT:
-        raise StokerError(f"The text that starts {text[:30]!r} is too long for a workbook's cell. Write CSV instead.")
-    text = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-    text = _NOT_XML.sub(lambda found: f"_x{ord(found[0]):04X}_", text)
-    return f'<c t="inlineStr"><is><t xml:space="preserve">{text}</t></is></c>' if text else None
 
 
 def _glue(*parts: pa.Array | str) -> pa.Array:

@@ -8,6 +8,7 @@ import numpy as np
 
 from stoker.declare.process import Process
 from stoker.match.jobs import Jobs
+from stoker.match.labels import feedstock_header
 from stoker.match.measures import Measure, column_of
 from stoker.read import Table
 from stoker.runtime import Column
@@ -43,6 +44,7 @@ def describe_reading(
         "group": jobs.group,
         "sample": jobs.sample,
         "time": jobs.time,
+        "feedstock_names": table.text(named).tolist() if (named := feedstock_header(table)) else [],
         "where": list(jobs.choices.where),
         "exclude": list(jobs.choices.exclude),
         "constants": _constants(table),

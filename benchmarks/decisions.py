@@ -109,7 +109,7 @@ def jobs(model: stoker.Model, rows: int, folder: Path, cold: bool) -> list[Compa
 def run() -> list[Comparison]:
     def train(rows: int, **keywords: object) -> stoker.Model:
         data = stoker.example("torrefaction", rows, 1)
-        return stoker.train("torrefaction", data, group="feedstock", register=False, **keywords).model
+        return stoker.train("torrefaction", data, register=False, **keywords).model
 
     with tempfile.TemporaryDirectory() as folder:
         small = train(64, families="ridge", workers=1)

@@ -21,12 +21,12 @@ MARKUP = "<img src=x onerror=alert(1)>"
 @pytest.fixture(scope="session")
 def kiln(trained):
     targets = ("hhv", "energy_yield", "o_c", "h_c")
-    return trained("torrefaction", rows=70, targets=targets, group="feedstock", families="gaussian_process")
+    return trained("torrefaction", rows=70, targets=targets, families="gaussian_process")
 
 
 @pytest.fixture(scope="session")
 def gasifier(trained):
-    return trained("gasifier", rows=72, group="feedstock", families=("lasso_linear", "ridge"), trials=1)
+    return trained("gasifier", rows=72, families=("lasso_linear", "ridge"), trials=1)
 
 
 @pytest.fixture(scope="session")

@@ -158,7 +158,7 @@ def test_a_seed_repeats(kiln):
 
 def test_a_study_of_several_feedstocks_must_be_narrowed(kiln):
     evidence = replace(kiln.evidence, groups=kiln.evidence.groups // 5, group_names=["Smith", "Jones"])
-    model = replace(kiln, evidence=evidence, record={**kiln.record, "reading": {}})
+    model = replace(kiln, evidence=evidence, group_header="study", record={**kiln.record, "reading": {}})
     with pytest.raises(stoker.StokerError, match=r'5 different analyses.*"row 1"'):
         stoker.optimize(model, maximize="hhv", feedstock="Smith")
     assert stoker.optimize(model, maximize="hhv", feedstock="row 1").table["ash"].item() == PINE["ash"]

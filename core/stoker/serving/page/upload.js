@@ -4,10 +4,10 @@ const SHOWN_ROWS = 100;
 let uploads = 0;
 
 function prepareUpload(model) {
-  const bands = model.spectrum?.wavelengths;
+  const { wavelengths: bands, signal, numbered } = model.spectrum ?? {};
+  const range = bands && `${numbered ? "of bands" : "from"} ${brief(bands[0])} to ${brief(bands.at(-1))}${numbered ? "" : " nm"}`;
   byId("upload-help").textContent = bands
-    ? `This model reads ${model.spectrum.signal} spectra from ${brief(bands[0])} to ${brief(bands.at(-1))} nm. ` +
-      "Give it a CSV file or workbook with a column for each wavelength, or an instrument’s export."
+    ? `This model reads ${signal} spectra ${range}. Give it a CSV file or workbook with a column for each band, or an instrument’s export.`
     : "A CSV file or workbook with a row for each run, and the columns that the model was trained on.";
   byId("file").value = "";
   byId("file").onchange = byId("sheet").onchange = () => predictFile(model);

@@ -187,7 +187,13 @@ def _using(model: stoker.Model, frame: pd.DataFrame, folder: Path, address: str)
 
     pyfunc, plain_gate = "`pyfunc.load_model`, extra trees", "load and run both versions, set the alias"
     ours = best_time(lambda: stoker.load("plant@production").predict(inputs))
-    yield Comparison("Load by alias and predict (Python)", ours, pyfunc, best_time(lambda: load("peer@production")))
+    yield Comparison(
+        "Load by alias and predict (Python)",
+        ours,
+        pyfunc,
+        best_time(lambda: load("peer@production")),
+        "a blend for each of 6 targets, with its evidence, against 50 trees",
+    )
     ours = best_time(lambda: registry.promote(f"plant/{next(numbers)}"), 4)
     alone = best_time(lambda: client.set_registered_model_alias("peer", "production", "1"))
     remark = f"setting the alias with no gate takes {1000 * alone:.0f} ms"

@@ -169,7 +169,7 @@ def register(
 
 
 def ui(port: Annotated[int, typer.Option("--port", min=1, max=65535, help="The port on 127.0.0.1.")] = 5000) -> None:
-    """Open MLflow's pages for the workspace, on this machine only."""
+    """Serve MLflow's pages for the workspace, on this machine only."""
     from stoker_registry import viewing
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that MLflow's server stops with this process.

@@ -83,6 +83,11 @@ def find_version(store: Store, reference: str) -> tuple[Entry, Version]:
     return entry, version
 
 
+def numbered(store: Store, name: str, number: int) -> Version:
+    """One query finds a version that exists; `find_version` explains one that does not."""
+    return store.version(name, number) or find_version(store, f"{name}/{number}")[1]
+
+
 def _guess(word: str, choices: Iterable[str]) -> str:
     spelt = {choice.lower(): choice for choice in choices}
     return "".join(f"Did you mean {spelt[near]!r}? " for near in difflib.get_close_matches(word.lower(), spelt, n=1))

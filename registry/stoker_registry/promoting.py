@@ -10,7 +10,7 @@ from stoker.runtime import StokerError
 from stoker_registry.gate.checks import Check, check_accuracy, check_contract, check_skill, fair, load_intact
 from stoker_registry.gate.contests import Measurements, contests_on_file, contests_on_training_rows
 from stoker_registry.moves import LONGEST_REASON, move_alias, previous_holder
-from stoker_registry.names import PRODUCTION, check_alias, find_version, reference_of
+from stoker_registry.names import PRODUCTION, check_alias, find_version, numbered, reference_of
 from stoker_registry.registry import load_version
 from stoker_registry.store.client import Store
 from stoker_registry.store.opening import open_store
@@ -74,7 +74,7 @@ def promote(
             return promotion
         checks = [Check("examples", True, "it loads and reproduces its stored examples"), check_skill(candidate)]
         if previous is not None:
-            checks += _against_holder(store, f"{entry.name}/{previous}", candidate, given)
+            checks += _against_holder(store, entry.name, previous, candidate, given)
         elif given:
             contests_on_file([candidate], given)  # A mistaken file is no less a mistake with no holder.
         promotion = replace(promotion, checks=checks)
@@ -101,16 +101,18 @@ def rollback(name: str, alias: str = PRODUCTION, *, reason: str = "") -> Promoti
                 f"{entry.name}@{alias} has no earlier holder to go back to. See: stoker models {entry.name}"
             )
         try:
-            load_intact(store, find_version(store, f"{entry.name}/{number}")[1])
+            load_intact(store, numbered(store, entry.name, number))
         except StokerError as error:
             raise StokerError(f"Cannot roll back to {entry.name}/{number}. {error}") from error
         move_alias(store, entry, alias, number, "rollback", reason)
     return Promotion(entry.name, alias, number, holder, moved=True)
 
 
-def _against_holder(store: Store, reference: str, candidate: Model, given: Measurements | None) -> Iterator[Check]:
+def _against_holder(
+    store: Store, name: str, number: int, candidate: Model, given: Measurements | None
+) -> Iterator[Check]:
     try:
-        holder = load_version(store, find_version(store, reference)[1])
+        holder = load_version(store, numbered(store, name, number))
     except StokerError as error:
         yield Check("accuracy", False, f"it cannot be compared with the holder. {str(error).rstrip('.')}")
         return

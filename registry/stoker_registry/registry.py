@@ -10,7 +10,7 @@ from typing import Any
 
 from stoker.model import Model
 from stoker.runtime import StokerError
-from stoker_registry.names import check_name, find_version
+from stoker_registry.names import check_name, find_version, numbered
 from stoker_registry.store.client import Store
 from stoker_registry.store.opening import location, open_store, warm_up
 from stoker_registry.store.records import MODEL_FOLDER, Version
@@ -54,11 +54,11 @@ class MlflowRegistry:
 
     def fetch(self, name: str, version: int) -> Model:
         with open_store() as store:
-            return load_version(store, find_version(store, f"{name}/{version}")[1])
+            return load_version(store, numbered(store, name, version))
 
     def attach(self, name: str, version: int, file: Path) -> None:
         with open_store() as store:
-            store.attach(find_version(store, f"{name}/{version}")[1], file)
+            store.attach(numbered(store, name, version), file)
 
 
 def load_version(store: Store, version: Version) -> Model:

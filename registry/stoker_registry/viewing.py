@@ -31,7 +31,8 @@ def ui(port: int = 5000, tell: Callable[[str], None] = print) -> None:
     if not layout.check(folder, create=False):
         raise StokerError(f"There is no workspace at {folder}. Train a model, or set STOKER_HOME to your workspace.")
     _require_free(port)
-    tell(f"Starting MLflow's pages for {folder} at http://{_HOST}:{port} (Ctrl+C stops them).")
+    tell(f"Starting MLflow's pages for {folder}. Ctrl+C stops them.")
+    tell(f"Open http://{_HOST}:{port}/#/experiments?workflowType=machine_learning")
     root = layout.make_ready(folder)
     if root != layout.artifact_root(folder):
         raise StokerError(f"{folder} was moved, and is read-only, so MLflow's paths cannot be mended. Copy it first.")

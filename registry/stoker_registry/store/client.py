@@ -17,9 +17,6 @@ from stoker_registry.store.records import MODEL_FOLDER, UNCONFIRMED, Entry, Run,
 Fill = Callable[[Path, str], Mapping[str, str]]
 """Writes a run's artifacts into a folder, given the run's id, and returns the tags of the version."""
 
-# Without it, MLflow's pages open an experiment as one of language models.
-_EXPERIMENT_TAGS = {"mlflow.experimentKind": "custom_model_development"}
-
 
 class Store:
     def __init__(self, client: Any, place: str, folder: Path | None = None, root: str = "") -> None:
@@ -45,7 +42,7 @@ class Store:
 
     def version(self, name: str, number: int) -> Version | None:
         with _unless("RESOURCE_DOES_NOT_EXIST"):
-            return _version(self._client.get_model_version(name, str(number)))
+            return _version(self._client.get_model_version(name, str(number))) if self._client else None
         return None
 
     @contextmanager
@@ -110,7 +107,7 @@ class Store:
         experiment = self._client.get_experiment_by_name(name)
         if experiment is None:
             with _unless("RESOURCE_ALREADY_EXISTS"):
-                self._client.create_experiment(name, f"{self._root}/runs" if self._root else None, _EXPERIMENT_TAGS)
+                self._client.create_experiment(name, f"{self._root}/runs" if self._root else None)
             experiment = self._client.get_experiment_by_name(name)
         if experiment.lifecycle_stage != "active":
             self._client.restore_experiment(experiment.experiment_id)

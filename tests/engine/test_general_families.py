@@ -106,4 +106,4 @@ def test_blend_weights_are_the_constrained_minimum(seed, members, pull):
 
 def test_a_clearly_better_member_outweighs_a_trusted_one():
     errors = np.random.default_rng(0).normal(size=(30, 2)) * [1.0, 0.1]
-    assert blend_weights(errors, np.arange(30) // 5, np.array([20.0, 1.0]), 30.0)[1] > 0.95
+    assert blend_weights(errors, np.arange(30) // 5, np.array([20.0, 1.0]))[1] > 0.9

@@ -9,8 +9,8 @@ from stoker.blend.pool import Pool
 from stoker.runtime.parts import Array
 from stoker.search.plan import Fold
 
-_PULL = 30.0
-_DISCOUNT = 2.0
+_PULL = 300.0
+_DISCOUNT = 0.4
 _TRIALS_OF_A_FAMILY = 2
 _LEAST_WEIGHT = 0.03
 
@@ -22,11 +22,11 @@ def choose(pools: Sequence[Pool], route: str, fold: Fold | None, one_sensor: boo
     return [_blend(pool, route, fold) if pool.blended else _only(pool, np.argmin(pool.losses(fold))) for pool in pools]
 
 
-def blend_weights(errors: Array, units: Array, trust: Array, pull: float) -> Array:
+def blend_weights(errors: Array, units: Array, trust: Array) -> Array:
     """Weights that sum to one and keep the blend's error low, for errors of shape (rows, members).
 
     The best weights on a few studies are mostly noise. So they start from each member's `trust`, discounted by its
-    own error, and stay near that until the units (samples or groups) outnumber `pull`.
+    own error, and stay near that. More units (samples or groups) make the discount steeper and the pull weaker.
     """
     if not len(errors):
         return trust / trust.sum()
@@ -36,8 +36,8 @@ def blend_weights(errors: Array, units: Array, trust: Array, pull: float) -> Arr
     shares = np.minimum(np.median(misses) / misses, 1.0)[units]
     gram = (errors.T * shares) @ errors + 1e-300 * np.eye(len(trust))
     gram /= gram.diagonal().min()
-    prior = trust / gram.diagonal() ** _DISCOUNT
-    weights = _simplex_minimum(gram, prior / prior.sum(), pull / (units.max() + 1))
+    prior = trust * gram.diagonal() ** (-_DISCOUNT * np.sqrt(len(misses)))
+    weights = _simplex_minimum(gram, prior / prior.sum(), _PULL / len(misses))
     weights[weights < min(_LEAST_WEIGHT, weights.max())] = 0.0
     return weights / weights.sum()
 
@@ -63,7 +63,7 @@ def _blend(pool: Pool, route: str, fold: Fold | None) -> Array:
     trust = pool.trust[members, int(unseen)] / np.concatenate([[len(own)] * len(own) for own in best])
     units = (pool.groups if unseen else pool.samples)[slots]
     weights = np.zeros(len(pool.trials))
-    weights[members] = blend_weights(errors[:, members], units, trust, _PULL)
+    weights[members] = blend_weights(errors[:, members], units, trust)
     return weights
 
 

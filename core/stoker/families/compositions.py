@@ -1,9 +1,6 @@
 """Sorting rows by their composition, for the engine's groups and for families that know about feedstocks."""
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
-from scipy.spatial import KDTree
 
 from stoker.runtime.feedstocks import Feedstocks
 from stoker.runtime.parts import Array
@@ -20,6 +17,8 @@ def spread(x: Array) -> Array:
 
 def similar_rows(x: Array, share: float) -> Array:
     """Codes that join each row to the first one within `share` of every column's spread."""
+    from scipy.spatial import KDTree  # `stoker check` mostly needs no SciPy, which is slow to import.
+
     points = np.nan_to_num(x / (share * spread(x)), nan=1e30)
     distinct, first, inverse = np.unique(points, axis=0, return_index=True, return_inverse=True)
     tree = KDTree(distinct)
@@ -45,6 +44,9 @@ def distinct_feedstocks(x: Array, columns: Array) -> tuple[Feedstocks, Array]:
 
 def connect(first: Array, second: Array) -> Array:
     """Codes under which two rows are together if either labelling, or a chain of both, joins them."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
     offset = first.max() + 1
     size = offset + second.max() + 1
     graph = coo_array((np.ones(len(first)), (first, second + offset)), shape=(size, size))

@@ -48,7 +48,7 @@ def fit_model(
     with ExitStack() as stack:
         stack.callback(optuna.logging.set_verbosity, optuna.logging.get_verbosity())
         optuna.logging.set_verbosity(optuna.logging.ERROR)
-        workers = stack.enter_context(open_workers(problem, settings.workers, settings.scheduler))
+        workers = stack.enter_context(open_workers(problem, settings, tell))
         if journals:
             splits = [(split.train, split.test) for split in plan.splits]
             key = fingerprint([__version__, settings.seed, splits, vars(problem) | {"context": vars(problem.context)}])

@@ -24,6 +24,7 @@ from stoker.runtime import StokerError
 from stoker.search.screen import trainable
 from stoker.search.settings import Settings
 from stoker.search.space import as_distribution, as_plain
+from stoker.search.workers import start_workers_early
 from stoker.workspace import workspace
 
 T = TypeVar("T")
@@ -119,6 +120,7 @@ def train(
     if earlier:
         settings = _as_before(earlier, dataset, settings, bool(given), tell)
     name = name if name is not None else _name_of(earlier) or process.name
+    start_workers_early(settings, dataset.y.size)
     if register:
         catalog.registry().prepare(name)
 

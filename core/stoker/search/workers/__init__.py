@@ -1,49 +1,47 @@
 """Where fits run: in this process, on local cores, or on a Dask cluster; always on one BLAS thread."""
 
-import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import joblib
 
-from stoker.declare.family import Family
-from stoker.search.workers.dispatch import Dispatcher
+from stoker.search.settings import Settings
+from stoker.search.workers.cores import Cores, start_processes
 from stoker.search.workers.fitter import Fitter, Outcome
 from stoker.search.workers.fitter import Job as Job
 
 if TYPE_CHECKING:
     from stoker.search.problem import Problem
 
-_SECONDS_ALONE = 0.3
+_SECONDS_ALONE = 0.5
+_VALUES_WORTH_WORKERS = 500
 
 Workers = Callable[[Iterable[Job]], Iterator[Outcome]]
 """Runs jobs, and yields their outcomes in their order."""
 
 
+def start_workers_early(settings: Settings, values: int) -> None:
+    """Let local workers import their libraries while this process does other things, if the job will need them."""
+    if _local_count(settings) > 1 and (settings.workers or values >= _VALUES_WORTH_WORKERS):
+        start_processes(_local_count(settings))
+
+
 @contextmanager
-def open_workers(
-    problem: "Problem",
-    workers: int | None,
-    scheduler: str | None,
-    families: Sequence[Family] = (),
-    tell: Callable[[str], None] = lambda _: None,
-) -> Iterator[Workers]:
-    """This process is one of the local `workers`, so a search never waits for the others to start."""
+def open_workers(problem: "Problem", settings: Settings, tell: Callable[[str], None]) -> Iterator[Workers]:
     fitter = Fitter(problem)
-    count = workers or joblib.cpu_count()
-    with ExitStack() as stack:
-        if scheduler:
-            from stoker.search.workers.cluster import Cluster
+    if settings.scheduler:
+        from stoker.search.workers.cluster import Cluster
 
-            cluster = stack.enter_context(Cluster.open(scheduler, fitter, families, tell))
-            yield stack.enter_context(Dispatcher(cluster.run, cluster.new_lanes, tell)).run
-        elif count == 1:
-            yield lambda jobs: (fitter.run([job])[0] for job in jobs)
-        else:
-            from stoker.search.workers.processes import Processes
+        with Cluster.open(settings.scheduler, fitter, settings.families, tell) as cluster:
+            yield cluster.run
+    elif _local_count(settings) == 1:
+        yield lambda jobs: map(fitter.run, jobs)
+    else:
+        # A search that is over in a moment is not worth starting processes for, unless the user asked for them.
+        with Cores(_local_count(settings), fitter, None if settings.workers else _SECONDS_ALONE, tell) as cores:
+            yield cores.run
 
-            # A search that is over in a moment is not worth other cores' time, unless the user asked for them.
-            start = time.monotonic() + (0.0 if workers else _SECONDS_ALONE)
-            others = stack.enter_context(Processes(count - 1, fitter, families, start))
-            yield stack.enter_context(Dispatcher(fitter.run, others.new_lanes, tell)).run
+
+def _local_count(settings: Settings) -> int:
+    return 0 if settings.scheduler else settings.workers or joblib.cpu_count()

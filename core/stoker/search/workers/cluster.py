@@ -1,15 +1,18 @@
 """Workers on a Dask cluster."""
 
+import math
 import operator
 import pickle
 import platform
 import re
 import time
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from importlib.metadata import version
+from itertools import islice
 from typing import Any, Self
 
 import cloudpickle
@@ -17,14 +20,13 @@ import cloudpickle
 from stoker.declare.family import Family
 from stoker.read.optional import require
 from stoker.runtime import StokerError
-from stoker.search.workers.dispatch import Lane
-from stoker.search.workers.fitter import Fitter, Job, Outcome, pack, portable
+from stoker.search.workers.fitter import Fitter, Job, Outcome, portable, portable_job
 
 CONNECT_SECONDS = 5.0
 FIRST_WORKER_SECONDS = 10.0
 NO_WORKER_SECONDS = 120.0
 _POLL_SECONDS = 3.0
-_MOST_LANES = 512
+_JOBS_A_THREAD = 4
 _ADDRESS = re.compile(r"(?:[a-z]+://)?(?:[\w.-]+|\[[\da-f:.]+\]):\d{1,5}/?", re.IGNORECASE)
 _LIBRARIES = ("stoker", "numpy", "scipy", "scikit-learn")
 _RESUME = "The same command then resumes."
@@ -33,7 +35,7 @@ _RESUME = "The same command then resumes."
 class Cluster:
     def __init__(self, client: Any, address: str, fitter: Fitter) -> None:
         self._client, self._address = client, address
-        self._lanes, self._next_count = 1, 0.0
+        self._count, self._counted_at = 0, -math.inf
         # As a task, the data outlives every worker; scattered data dies with the last one that holds it.
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
@@ -56,26 +58,44 @@ class Cluster:
             _check_workers(client, families, tell)
             yield cls(client, address, fitter)
 
-    def new_lanes(self) -> list[Lane]:
-        """Two for each of the cluster's threads, those that have just joined included."""
-        if time.monotonic() < self._next_count:
-            return []
-        self._next_count = time.monotonic() + _POLL_SECONDS
-        with self._faults():
-            wanted = min(2 * sum(self._client.nthreads().values()), _MOST_LANES)
-        lanes = [Lane(self.run) for _ in range(self._lanes, wanted)]
-        self._lanes += len(lanes)
-        return lanes
+    def run(self, jobs: Iterable[Job]) -> Iterator[Outcome]:
+        # joblib's Dask backend would lose the data with the workers, and wait for ever once none is left.
+        jobs, sent = iter(jobs), deque[Any]()
+        while True:
+            with self._faults():
+                room = _JOBS_A_THREAD * max(self._threads(), 1) - len(sent)
+                if packed := [cloudpickle.dumps(portable_job(job)) for job in islice(jobs, max(room, 0))]:
+                    sent += self._client.map(operator.call, [self._fitter] * len(packed), packed, pure=False)
+                if not sent:
+                    return
+                finished = [sent.popleft()]
+                arrived = self._wait_for(finished[0])
+                while sent and sent[0].status == "finished":
+                    finished.append(sent.popleft())
+                results = self._client.gather(finished) if arrived else []
+            if not arrived:
+                raise StokerError(
+                    f"The Dask cluster at {self._address} has lost all its workers. Start some. {_RESUME}"
+                )
+            yield from map(cloudpickle.loads, results)
 
-    def run(self, jobs: Sequence[Job]) -> list[Outcome]:
-        with self._faults():
-            future = self._client.submit(operator.call, self._fitter, pack(jobs), pure=False)
-            last_seen = time.monotonic()
-            while time.monotonic() - last_seen < NO_WORKER_SECONDS:
-                with suppress(TimeoutError):
-                    return cloudpickle.loads(future.result(timeout=_POLL_SECONDS))
-                last_seen = time.monotonic() if self._client.nthreads() else last_seen
-        raise StokerError(f"The Dask cluster at {self._address} has lost all its workers. Start some. {_RESUME}")
+    def _threads(self) -> int:
+        """Workers come and go, so they are counted every few seconds."""
+        if time.monotonic() > self._counted_at + _POLL_SECONDS:
+            self._count, self._counted_at = sum(self._client.nthreads().values()), time.monotonic()
+        return self._count
+
+    def _wait_for(self, future: Any) -> bool:
+        from distributed import wait
+
+        last_seen = time.monotonic()
+        while not future.done():
+            with suppress(TimeoutError):
+                wait(future, timeout=_POLL_SECONDS)
+            last_seen = time.monotonic() if self._threads() else last_seen
+            if time.monotonic() > last_seen + NO_WORKER_SECONDS:
+                return False
+        return True
 
     @contextmanager
     def _faults(self) -> Iterator[None]:

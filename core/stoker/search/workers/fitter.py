@@ -1,20 +1,18 @@
-"""What every worker does, wherever it is: hold the data, and run jobs on it.
-
-A new process imports this module while its parent waits, so anything heavy is imported later.
-"""
+"""What every worker does, wherever it is: hold the data, and run jobs on it."""
 
 import pkgutil
 import sys
 import threading
 import time
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import cloudpickle
+import sklearn
 from threadpoolctl import ThreadpoolController
 
 from stoker.declare.family import Family
@@ -32,29 +30,19 @@ Outcome = tuple[Any, float]
 class Fitter:
     problem: "Problem"
 
-    def run(self, jobs: Sequence[Job]) -> list[Outcome]:
-        import sklearn
-
-        for job in jobs:
-            portable(family_of(job))  # Importing an estimator may load a thread pool, which must be limited too.
-        with _CALM.held(), sklearn.config_context(assume_finite=True):
-            return [self._run(*job) for job in jobs]
-
-    def __call__(self, jobs: bytes) -> bytes:
-        """`run` for another process. Only bytes travel, so nothing on the way needs Stoker or the plugin."""
-        return cloudpickle.dumps(self.run(cloudpickle.loads(jobs)))
-
-    def _run(self, method: Callable[..., Any], arguments: tuple[Any, ...]) -> Outcome:
+    def run(self, job: Job) -> Outcome:
+        method, arguments = portable_job(job)  # Importing an estimator may load a thread pool, to be limited too.
         start = time.perf_counter()
-        try:
-            result = method(self.problem, *arguments)
-        except (Exception, SystemExit) as error:
-            result = f"{type(error).__name__}: {error}"
+        with _CALM.held(), sklearn.config_context(assume_finite=True):
+            try:
+                result = method(self.problem, *arguments)
+            except (Exception, SystemExit) as error:
+                result = f"{type(error).__name__}: {error}"
         return result, time.perf_counter() - start
 
-
-def family_of(job: Job) -> Family:
-    return job[1][0].family
+    def __call__(self, job: bytes) -> bytes:
+        """`run` on a cluster. Only bytes travel, so its scheduler needs neither Stoker nor the plugin."""
+        return cloudpickle.dumps(self.run(cloudpickle.loads(job)))
 
 
 def portable(family: Family) -> Family:
@@ -68,13 +56,9 @@ def portable(family: Family) -> Family:
     return replace(family, estimator=estimator, space={}, starts=(), trials=1, unsuited=None)
 
 
-def pack(jobs: Sequence[Job]) -> bytes:
-    """Jobs as a `Fitter` in another process takes them."""
-    families = {family.name: family for family in map(family_of, jobs)}
-    families = {name: portable(family) for name, family in families.items()}
-    return cloudpickle.dumps(
-        [(method, (replace(first, family=families[first.family.name]), *rest)) for method, (first, *rest) in jobs]
-    )
+def portable_job(job: Job) -> Job:
+    method, (candidate, *rest) = job
+    return method, (replace(candidate, family=portable(candidate.family)), *rest)
 
 
 class _Calm:

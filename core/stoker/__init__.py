@@ -26,8 +26,10 @@ if TYPE_CHECKING:
     from stoker.match.templates import template as template
     from stoker.model import Model as Model
     from stoker.model import load as load
+    from stoker.plugins import load_plugin as load_plugin
     from stoker.reporting import report as report
     from stoker.runtime import StokerError as StokerError
+    from stoker.scaffold import new_plugin as new_plugin
     from stoker.serving import serve as serve
     from stoker.touring import demo as demo
     from stoker.training import Result as Result
@@ -61,7 +63,9 @@ _HOMES = {
     "export": "exporting",
     "hookimpl": "hookspecs",
     "load": "model",
+    "load_plugin": "plugins",
     "monitor": "upkeep.monitoring",
+    "new_plugin": "scaffold",
     "optimize": "decide.optimizing",
     "processes": "listing",
     "report": "reporting",

@@ -9,6 +9,7 @@ import typer
 
 from stoker import __version__
 from stoker.cli import commands
+from stoker.cli.output import note
 from stoker.cli.starting import spare_the_collector
 
 _ABOUT = "Tuned, honestly scored and versioned models of biomass processes. Start with: stoker demo"
@@ -37,6 +38,8 @@ def build_app(wanted: str = "") -> typer.Typer:
         from stoker.plugins import installed
 
         installed().call("stoker_commands", app=app)
+        for problem in installed().problems:  # It may be why a command is missing.
+            note(problem)
     return app
 
 

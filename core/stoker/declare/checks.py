@@ -18,7 +18,13 @@ from stoker.runtime.formula import formula_names
 NAME = re.compile(r"[a-z][a-z0-9_]*")
 OUTPUT_COLUMNS = ("note", "in_domain", "model")
 _ESTIMATOR_PATH = re.compile(r"[\w.]+:[\w.]+")
-_LISTS = {"inputs": Input, "targets": Target, "families": str, "totals": Sequence, "public_data": PublicData}
+_LISTS: dict[str, tuple[Any, str]] = {
+    "inputs": (Input, "stoker.Input"),
+    "targets": (Target, "stoker.Target"),
+    "families": (str, "names"),
+    "totals": (Sequence, "lists"),
+    "public_data": (PublicData, "stoker.PublicData"),
+}
 
 
 def faults_of(declared: Any, kind: type[Process] | type[Family]) -> list[str]:
@@ -85,9 +91,9 @@ def _process_faults(process: Process) -> Iterator[str]:
 
 
 def _shape_faults(process: Process) -> Iterator[str]:
-    for field, kind in _LISTS.items():
+    for field, (kind, called) in _LISTS.items():
         if not _is_list_of(getattr(process, field), kind):
-            yield f"{field} must be a list of {dict(families='names', totals='lists').get(field, kind.__name__)}."
+            yield f"{field} must be a list of {called}."
     if _is_list_of(process.totals, Sequence) and not all(_is_list_of(total, str) for total in process.totals):
         yield 'totals must be a list of lists of names, as in [["char", "oil", "gas"]].'
     if not isinstance(process.features, Mapping) or not _is_list_of(list(process.features.values()), str):

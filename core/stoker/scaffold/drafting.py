@@ -1,0 +1,187 @@
+"""A first declaration of a process, from a table of its runs."""
+
+import keyword
+import math
+import os
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from stoker.declare.checks import OUTPUT_COLUMNS
+from stoker.declare.process import Input, Process, Target
+from stoker.match.any_table import free_inputs, unfit
+from stoker.match.checking import check
+from stoker.match.labels import feedstock_header, study_header
+from stoker.match.meaning import Meaning, find_header, own_name
+from stoker.match.naming import keys_of, numbers_in
+from stoker.match.remarks import Remarks, quoted
+from stoker.match.sides import PRODUCT_WORDS
+from stoker.read import Table, read_table
+from stoker.runtime import StokerError
+from stoker.runtime.headers import readings
+from stoker.runtime.parts import Array
+from stoker.runtime.units import common_unit, conversion, dimension
+from stoker.scaffold.source import FUELS
+
+_OUTCOME = re.compile(r"(?<![a-z])(?:yields?|efficiency|conversion|recovery)(?![a-z])", re.IGNORECASE)
+_SHORT_NAMES = {
+    ("temperature", "t"): "temperature",
+    ("temperature", "temp"): "temperature",
+    ("time", "t"): "time",
+    ("time", "rt"): "residence_time",
+    ("pressure", "p"): "pressure",
+}
+_LEAST_BANDS = 20
+
+
+@dataclass
+class Draft:
+    source: str
+    inputs: list[Input] = field(default_factory=list)
+    targets: list[Target] = field(default_factory=list)
+    spectral: bool = False
+    left_out: dict[str, str] = field(default_factory=dict)
+    """By header, why it is not declared."""
+    remarks: list[str] = field(default_factory=list)
+
+    @property
+    def uses_fuels(self) -> bool:
+        return any(each is shared for each in self.inputs for shared in FUELS.values())
+
+
+def draft_process(
+    name: str, data: pd.DataFrame | str | os.PathLike[str], named: Sequence[str], sheet: str | None
+) -> Draft:
+    table = read_table(data, sheet=sheet)
+    if not len(table.rows):
+        raise StokerError(f"{table.source} has headers and no rows. Fill it in.")
+    headers = list(table.frame.columns)
+    bands = [header for header in headers if re.fullmatch(r"\D{0,12}\d{3,5}(?:[.,]\d+)?\s*(?:nm|cm-1)?", header)]
+    draft = Draft(table.source, spectral=len(bands) >= _LEAST_BANDS)
+    sorters = {study_header(table, (), or_feedstock=False): "it groups the rows"}
+    free = [header for header in headers if header not in sorters and not (draft.spectral and header in bands)]
+    numbers = [header for header in free if table.frame[header].dtype.kind == "f" and not unfit(table, header)]
+    targets = list(dict.fromkeys(find_header(table, text, "--target") for text in named))
+    for header in targets:
+        if not np.isfinite(numbers_in(table, header)).any():
+            raise StokerError(f"{header!r} holds no numbers, and only numbers can be predicted. Name another target.")
+    targets = targets or (numbers if draft.spectral else _likely_targets(table, numbers))
+    if not targets:
+        raise StokerError(f"{table.source} has no column of numbers to predict. Add one.")
+
+    inputs: list[str] = []
+    if not draft.spectral:
+        inputs, draft.left_out = free_inputs(table, targets, sorters, Remarks())
+        if not inputs:
+            raise StokerError(f"{table.source} has no column left to be an input. Name the targets with --target.")
+    draft.left_out |= {header: why for header, why in sorters.items() if header and header not in targets}
+    _declare_inputs(draft, table, inputs)
+    for header in targets:
+        draft.targets.append(Target(**_facts(draft, table, header, numeric=True)))
+
+    if not named:
+        draft.remarks.append(f"Taken as targets: {quoted(targets, 20)}. If that is wrong, name them with --target.")
+    if draft.left_out:
+        draft.remarks.append(f"Not declared: {', '.join(f'{h!r} ({why})' for h, why in draft.left_out.items())}.")
+    process = Process(name, inputs=draft.inputs, targets=draft.targets, spectral=draft.spectral)
+    checked = check(process, data, sheet=sheet)
+    draft.remarks += [*(finding.message for finding in checked.findings if finding.serious), *checked.problems]
+    return draft
+
+
+def _likely_targets(table: Table, numbers: Sequence[str]) -> list[str]:
+    """Tables put results to the right of settings: all from the first that is named like one, or else the last."""
+    for position, header in enumerate(numbers):
+        words = " ".join(table.headings.get(header, (header,)))
+        if position and (PRODUCT_WORDS.search(words) or _OUTCOME.search(words)):
+            return list(numbers[position:])
+    return list(numbers[-1:])
+
+
+def _declare_inputs(draft: Draft, table: Table, headers: Sequence[str]) -> None:
+    analyses: dict[str, Input] = {}
+    for header in headers:
+        shared = _fuel_analysis(table, header)
+        if shared and shared not in analyses.values():
+            analyses[header] = shared
+    marks = [header for header, each in analyses.items() if not each.varies]
+    label = feedstock_header(table)
+    if label in headers and len(marks) > 1:
+        # A name would put every new feedstock outside the model's domain.
+        draft.left_out[label] = "the analyses describe the feedstock"
+    feedstock = table.frame.groupby(marks or [label], dropna=False).ngroup() if marks or label else None
+    draft.inputs += analyses.values()
+    for header in headers:
+        if header not in analyses and header not in draft.left_out:
+            cells = table.frame[header]
+            numeric = cells.dtype.kind == "f"
+            given = header == label or (feedstock is not None and _follows(cells, feedstock))
+            facts = _facts(draft, table, header, numeric)
+            draft.inputs.append(Input(**facts, role="feedstock" if given else "operator", categorical=not numeric))
+
+
+def _fuel_analysis(table: Table, header: str) -> Input | None:
+    """The shared declaration that the header spells, if the values suit it: an `S` or an `M` can be anything."""
+    reading = readings(own_name(table, header))[0]
+    for each in FUELS.values():
+        way = conversion(reading.unit or each.unit, each.unit)
+        if reading.key in keys_of(each) and way and each.usual and table.frame[header].dtype.kind == "f":
+            if each.usual[0] <= table.frame[header].median() * way[0] <= (100 if each.varies else each.usual[1]):
+                return each
+    return None
+
+
+def _follows(cells: pd.Series, feedstock: pd.Series) -> bool:
+    """Whether a column keeps one value through each feedstock's runs, and is no round setting of a few levels."""
+    runs = cells.groupby(feedstock).agg(["count", "nunique"])
+    repeated = runs[runs["count"] > 1]
+    return len(repeated) > 1 and (repeated["nunique"] == 1).mean() > 0.9 and cells.nunique() > len(runs) / 2
+
+
+def _facts(draft: Draft, table: Table, header: str, numeric: bool) -> dict[str, Any]:
+    reading = readings(own_name(table, header))[0]
+    stated = reading.unit or Meaning.undeclared(table, header).unit
+    unit = (common_unit(stated) or stated) if numeric else ""
+    measures = dimension(unit) if common_unit(unit) else ""
+    taken = {each.name for each in (*draft.inputs, *draft.targets)}
+    name = _free_name(_SHORT_NAMES.get((measures, reading.key)) or readings(header)[0].name, taken)
+    facts: dict[str, Any] = {"name": name, "unit": unit}
+    if reading.key != readings(name)[0].key:
+        facts["spellings"] = [reading.name]
+    if numeric:
+        values = numbers_in(table, header)
+        values = values[np.isfinite(values)]
+        facts["bounds"] = _bounds(values, unit, measures)
+        if np.ptp(values):
+            facts["usual"] = _rounded_outwards(values, facts["bounds"])
+    return facts
+
+
+def _free_name(text: str, taken: set[str]) -> str:
+    plain = unicodedata.normalize("NFKD", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", "_", text))
+    stem = "_".join(re.findall(r"[a-z0-9]+", plain.encode("ascii", "ignore").decode().lower())) or "column"
+    stem = f"x_{stem}" if stem[0].isdigit() else stem
+    ends = {f"{each}_{end}" for each in taken for end in ("low", "high")}
+    if keyword.iskeyword(stem) or stem in (*OUTPUT_COLUMNS, *ends) or {f"{stem}_low", f"{stem}_high"} & taken:
+        stem += "_value"
+    return next(name for name in (stem, *(f"{stem}_{k}" for k in range(2, len(taken) + 3))) if name not in taken)
+
+
+def _bounds(values: Array, unit: str, measures: str) -> tuple[float | None, float | None]:
+    """Only what the unit implies and no row contradicts; a plain number may be anything."""
+    low: float | None = 0 if unit else None
+    if measures == "temperature" and (from_kelvin := conversion("K", unit)):
+        low = round(from_kelvin[1], 2)
+    high = {"%": 100, "fraction": 1}.get(unit)
+    return (low if low is not None and values.min() >= low else None, high if high and values.max() <= high else None)
+
+
+def _rounded_outwards(values: Array, bounds: tuple[float | None, float | None]) -> tuple[float, float]:
+    step = 10.0 ** math.floor(math.log10(np.ptp(values) / 3))
+    low, high = math.floor(values.min() / step) * step, math.ceil(values.max() / step) * step
+    return (low if bounds[0] is None else max(low, bounds[0]), high if bounds[1] is None else min(high, bounds[1]))

@@ -133,6 +133,24 @@ def test_a_file_of_spectra_is_predicted_and_downloaded(page, pellets, tmp_path):
     )
 
 
+def test_the_page_follows_a_new_version_and_says_when_the_server_is_gone(page, tab, address):
+    def as_another_version(route):
+        route.fulfill(json=route.fetch().json() | {"version": "9"})
+
+    page.route(f"{address}models/kiln", as_another_version)
+    page.route(f"{address}models/kiln/batch", as_another_version)
+    page.fill("#input-0", "233")
+    expect(page.locator("#about")).to_contain_text("Version 9")
+    assert shown(page, "hhv")[0] > 0
+    assert page.input_value("#input-0") == "233"
+
+    page.route(f"{address}models/kiln/batch", lambda route: route.abort())
+    page.fill("#input-0", "234")
+    expect(page.locator("#failure")).to_contain_text("The server does not answer")
+    expect(page.locator("#outputs")).to_have_class("stale")
+    tab.errors[:] = [error for error in tab.errors if "Failed to load resource" not in error]
+
+
 def test_a_file_that_does_not_suit_is_explained(page, tab, tmp_path):
     (tmp_path / "other.csv").write_text("a,b\n1,2\n")
     page.set_input_files("#file", tmp_path / "other.csv")

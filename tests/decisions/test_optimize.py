@@ -128,6 +128,18 @@ def test_a_file_of_feedstocks_gives_runs_that_predict_reads_back(kiln, saved, cl
     assert cli(*arguments, "--feedstock", tmp_path / "fuels.csv", "-o", tmp_path / "fuels.csv").code == 2
 
 
+def test_a_converted_basis_is_never_confused_with_the_files(tmp_path):
+    runs = stoker.example("torrefaction", 70)
+    runs["C (% ar)"] = runs.pop("carbon [%]") * (1 - runs["moisture [%]"] / 100)
+    model = stoker.train("torrefaction", runs, targets="o_c", families="ridge", register=False, workers=1).model
+    found = stoker.optimize(model, minimize="o_c", feedstock=runs.iloc[0])
+    assert found.table["carbon"].item() == pytest.approx(PINE["carbon"])
+    found.save(tmp_path / "best.csv")
+    assert model.predict(tmp_path / "best.csv")["o_c"].item() == pytest.approx(found.table["o_c"].item())
+    with pytest.raises(stoker.StokerError, match="Use carbon"):
+        stoker.optimize(model, minimize="o_c", feedstock="pine", fixed={"C (% ar)": 45})
+
+
 def test_any_table_with_labels_as_settings(reactor):
     found = stoker.optimize(reactor, maximize="product", vary=["heat", "catalyst"], fixed={"hours": 4})
     best = found.table.iloc[0]

@@ -176,6 +176,14 @@ def test_the_report_is_stored_with_the_run(reactor, home, tmp_path):
     assert [path.read_text(encoding="utf-8") for path in home.rglob("report.html")] == [made.html]
 
 
+def test_an_adjusted_model_is_judged_by_its_new_samples(pellets):
+    drifted = stoker.example("pellet_nir", 18, 4)
+    drifted["ash [% db]"] += 5
+    made = stoker.report(stoker.adjust(pellets, drifted, register=False).model)
+    assert (set(made.held_out["scheme"]), "then adjusted" in made.methods) == ({"adjusted"}, True)
+    assert "Error: after adjustment" in made.html
+
+
 def test_a_registry_that_fails_costs_only_a_note(reactor, monkeypatch):
     def refuse(*_):
         raise stoker.StokerError("The server is down.")

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress, product
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from stoker.runtime import StokerError
 from stoker.runtime.cells import label_key
 from stoker.runtime.parts import Array
 
-Feedstock = str | os.PathLike[str] | pd.DataFrame | pd.Series | Mapping[str, Any] | None
+Feedstock: TypeAlias = str | os.PathLike[str] | pd.DataFrame | pd.Series | Mapping[str, Any] | None
 
 MOST_LOTS = 500
 _LISTED = 12
@@ -43,7 +43,9 @@ class Lots:
         self.notes = [setting.remark for setting in settings if setting.remark]
 
     def find(self, feedstock: Feedstock) -> list[Lot]:
-        if isinstance(feedstock, Mapping | pd.Series):
+        if isinstance(feedstock, pd.Series):
+            feedstock = pd.DataFrame([feedstock]).infer_objects()
+        if isinstance(feedstock, Mapping):
             given = {name: value for name, value in feedstock.items() if not pd.isna(value)}
             self.fixed = read_values(self.model, given) | self.fixed
             feedstock = None
@@ -82,14 +84,14 @@ class Lots:
 
     def _rows_called(self, name: str) -> Array:
         evidence = self.evidence
-        labellings = [
+        labellings: list[Any] = [
             np.array([*feedstock_names(self.model), ""], dtype=object)[self._compositions(evidence.x)],
             row_feedstocks(self.model),
             np.array([*evidence.group_names, ""], dtype=object).take(evidence.groups, mode="clip"),
             evidence.names,
             [f"row {row}" for row in evidence.rows],
         ]
-        for same, labels in product((str, label_key), labellings):
+        for same, labels in product((str.strip, label_key), labellings):
             if len(rows := np.flatnonzero([bool(label) and same(label) == same(name) for label in labels])):
                 break
         return rows
@@ -157,7 +159,9 @@ class Lots:
         return [replace(lot, x=row) for lot, row in zip(lots, x, strict=True)]
 
     def _say_held(self, x: Array, which: Array, why: str) -> None:
-        held = [describe_value(self.model.inputs[j], x[j]) for j in np.flatnonzero(which & ~np.isnan(x))]
+        held = [
+            describe_value(*pair) for pair in compress(zip(self.model.inputs, x, strict=True), which & ~np.isnan(x))
+        ]
         if held:
             self.notes.append(f"Held {why}: {', '.join(held)}. Change that with --set NAME=VALUE.")
 

@@ -12,7 +12,7 @@ from stoker.decide.lots import Feedstock, Lot, Lots
 from stoker.decide.runs import Proposal, name_runs, only_for, predict_runs, run_table, weak_targets
 from stoker.decide.search import Population, search
 from stoker.decide.settings import Setting, Vary, apply_settings, choose_settings, describe_value, read_values
-from stoker.decide.terms import Constraint, Goal, Words, parse_constraints, parse_goals
+from stoker.decide.terms import Constraint, Goal, Words, parse_constraints, parse_goals, terms_of
 from stoker.declare.figure import Figure
 from stoker.model import Model, as_model
 from stoker.reporting.markup import amount
@@ -130,7 +130,7 @@ class _Task:
         self, model: Model, goals: list[Goal], constraints: list[Constraint], settings: list[Setting], cautious: bool
     ) -> None:
         self.model, self.goals, self.constraints, self.cautious = model, goals, constraints, cautious
-        self.terms = [each.term for each in (*goals, *constraints)]
+        self.terms = terms_of(goals, constraints)
         self.settings = [setting.within(model.inputs[setting.j]) for setting in settings]
         self.lean = only_for(model, self.terms)
 

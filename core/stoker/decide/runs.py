@@ -100,7 +100,8 @@ class Proposal:
         """Write CSV or xlsx, with inputs under the training file's headers and predictions marked as such."""
         from stoker.write import write_table
 
-        headers = {column.name: column.header or column.name for column in self.model.inputs}
+        # A header such as "C (ar)" would misstate values that the model has converted to another basis.
+        headers = {c.name: c.header if c.header and not c.header_basis else c.label for c in self.model.inputs}
         for column in self.model.targets:
             for end in ("", "_low", "_high"):
                 headers[column.name + end] = replace(column, name=f"predicted_{column.name}{end}").label

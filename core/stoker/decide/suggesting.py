@@ -12,7 +12,17 @@ from stoker.decide.candidates import Candidates, make_candidates, read_candidate
 from stoker.decide.lots import Feedstock
 from stoker.decide.runs import Proposal, name_runs, only_for, predict_runs, run_table, weak_targets
 from stoker.decide.settings import Vary
-from stoker.decide.terms import Constraint, Goal, Term, Words, find_column, listed, parse_constraints, parse_goals
+from stoker.decide.terms import (
+    Constraint,
+    Goal,
+    Term,
+    Words,
+    find_column,
+    listed,
+    parse_constraints,
+    parse_goals,
+    terms_of,
+)
 from stoker.decide.uncertainty import FittedScale, Posterior, describe_rows
 from stoker.model import Model, as_model
 from stoker.runtime import StokerError
@@ -53,14 +63,14 @@ def suggest(
     if not 1 <= n <= MOST_SUGGESTIONS or seed < 0:
         raise StokerError(f"Ask for 1 to {MOST_SUGGESTIONS} suggestions, with a --seed of 0 or more.")
     goals, constraints = parse_goals(model, maximize, minimize), parse_constraints(model, require)
-    terms = [each.term for each in (*goals, *constraints)]
+    terms = terms_of(goals, constraints)
     wanted = _targets_in_question(model, targets, goals, terms)
     random = np.random.default_rng(seed)
     if candidates is not None:
         if feedstock is not None or fixed or vary:
             raise StokerError("The candidates' file gives every input. Leave out --feedstock, --set and --vary.")
         pool, notes = read_candidates(model, candidates, sheet, random)
-        varied = []
+        varied: list[str] = []
     elif model.spectrum:
         raise StokerError("Spectra cannot be made to order. Give a file of unlabelled spectra to choose from.")
     else:
@@ -177,7 +187,8 @@ def _picks(
 ) -> Iterator[int]:
     """The best candidate that is not close to an earlier pick, again and again."""
     spacing = _SPACING * np.sqrt(2 * z.var(axis=0).sum())
-    nearest, free, chosen = np.full(len(z), np.inf), np.ones(len(z), dtype=bool), []
+    nearest, free = np.full(len(z), np.inf), np.ones(len(z), dtype=bool)
+    chosen: list[int] = []
     while free.any():
         apart = free & (nearest >= min(spacing, nearest[free].max() / 2))
         chosen.append(pick := int(np.where(apart, worth(chosen), -np.inf).argmax()))

@@ -36,8 +36,14 @@ def look_up(columns: Sequence[Column], typed: str) -> Column | None:
         for same in (str.strip, _key):
             for column in columns:
                 if typed.strip() and same(typed) in map(same, spellings(column)):
+                    _refuse_other_basis(column, typed)
                     return column
     return None
+
+
+def _refuse_other_basis(column: Column, typed: str) -> None:
+    if column.header_basis and _key(typed) == _key(column.header) != _key(column.name):
+        raise StokerError(f"The model converted {column.header!r} to {column.label}. Use {column.name}, on that basis.")
 
 
 def find_column(columns: Sequence[Column], typed: str, noun: str = "input") -> Column:
@@ -138,6 +144,10 @@ class Constraint:
 
     def __str__(self) -> str:
         return f"{self.term.name} {'≥' if self.sign > 0 else '≤'} {self.limit:g} {self.term.unit}".strip()
+
+
+def terms_of(goals: Sequence[Goal], constraints: Sequence[Constraint]) -> list[Term]:
+    return [goal.term for goal in goals] + [constraint.term for constraint in constraints]
 
 
 def parse_goals(model: Predictor, maximize: Words, minimize: Words) -> list[Goal]:

@@ -12,6 +12,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure as Sheet
+from matplotlib.rcsetup import cycler
 from matplotlib.ticker import FuncFormatter, LogFormatter, MaxNLocator, NullFormatter, ScalarFormatter
 
 from stoker.runtime.parts import Array
@@ -41,7 +42,7 @@ _STYLE: dict[Any, Any] = {
     "text.color": INK,
     "axes.labelcolor": INK,
     "axes.edgecolor": GREY,
-    "axes.prop_cycle": mpl.cycler(color=PALETTE),
+    "axes.prop_cycle": cycler(color=PALETTE),
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.titley": 1.0,
@@ -165,4 +166,4 @@ def name_points(axes: Axes, x: Array, y: Array, names: Sequence[str]) -> None:
         side = 1 if across < 0.55 else -1
         end = axes.transLimits.inverted().transform((across + 0.035 * side, height))
         axes.plot([point[0], end[0]], [point[1], end[1]], color=RED, lw=0.5, scalex=False, scaley=False)
-        axes.text(*end, shorten(name, 18), color=RED, size=8, va="center", ha="left" if side > 0 else "right")
+        axes.text(end[0], end[1], shorten(name, 18), color=RED, size=8, va="center", ha="left" if side > 0 else "right")

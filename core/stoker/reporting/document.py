@@ -76,7 +76,7 @@ class Report:
     def save_paper(self, folder: str | os.PathLike[str]) -> None:
         """Write the figures as SVG with their data, the folds, held-out predictions, scores and methods."""
         folder, record = Path(folder), self.model.record
-        captions = {}
+        captions: dict[str, dict[str, str]] = {}
         for drawn in self._drawn:
             figure = drawn.figure
             stem = base = re.sub(r"\W+", "-", figure.title.lower()).strip("-")[:80] or "figure"

@@ -65,8 +65,8 @@ def measure_importance(model: Predictor) -> Importance:
 def _choose_slots(scored: Array, random: np.random.Generator) -> Array:
     """A random subset with enough rows of each target; a small table is gone through several times."""
     order = random.permutation(len(scored))
-    needed = (scored[order] & (scored[order].cumsum(axis=0) <= _LEAST_ROWS_OF_TARGET)).any(axis=1)
-    needed[:_SHUFFLED_ROWS] = True
+    scarce = (scored[order] & (scored[order].cumsum(axis=0) <= _LEAST_ROWS_OF_TARGET)).any(axis=1)
+    needed = scarce | (np.arange(len(order)) < _SHUFFLED_ROWS)
     return np.tile(order[needed], max(1, _SHUFFLED_ROWS // needed.sum()))
 
 

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy.signal import savgol_filter
 from scipy.stats import zscore
 from sklearn.cross_decomposition import PLSRegression
+from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 from stoker import Context, StokerError
 from stoker.runtime.forms import Linear
@@ -79,6 +80,14 @@ def test_vip_follows_its_definition(mixtures):
     np.testing.assert_allclose(PLS(components=3).fit(x, amounts[:, 1]).describe()["by_target"]["y0"]["vip"], expected)
 
 
+def test_inner_validation_can_leave_out_one_sample_at_a_time(mixtures):
+    x, amounts = mixtures(25, 12, noise=0.02)
+    y = amounts[:, 1]
+    held_out = [cross_val_predict(PLSRegression(a, scale=False), x, y, cv=LeaveOneOut()) for a in range(1, 13)]
+    errors = np.square(held_out - y).sum(axis=1)
+    assert PLS(folds=None).fit(x, y).calibrations_["y0"]["components"] == 1 + np.argmax(errors <= 1.02 * errors.min())
+
+
 def test_replicates_do_not_vouch_for_each_other():
     rng = np.random.default_rng(0)
     samples = np.repeat(np.arange(20), 3)
@@ -121,6 +130,7 @@ def test_a_sensors_filter_reads_its_window_and_gives_the_same_values(mixtures):
         ({"pretreatment": "d1:8"}, "odd window"),
         ({"pretreatment": "d1:1"}, "odd window"),
         ({"pretreatment": "d1:41"}, "at least 41 bands"),
+        ({"folds": 1}, "from 2"),
         ({"components": 0}, "whole number"),
     ],
 )

@@ -84,7 +84,10 @@ def test_the_report_has_the_papers_figures(model):
     assert sum(title.startswith("SECV against band count") for title in made) == 4
     table = made["PLS calibrations"].data
     assert table["Method"].tolist() == ["Full PLS", "iSPA-PLS", "iGA-PLS"] * 4
-    assert (table["SEC"] < table["SECV"]).all()
+    assert (table["SEC"] / table["SECV"]).mean() < 0.95
+    np.testing.assert_allclose(
+        1 - table["SECV"][9:] ** 2 / model.evidence.y[:, 3].var(ddof=1), table["R² validation"][9:], 1e-3
+    )
     assert len(made["Chosen bands"].data) == table.query("Method != 'Full PLS'")["Bands"].sum()
 
 

@@ -10,12 +10,10 @@ from stoker.runtime.parts import Array
 
 from .latent import press
 from .pretreatment import bands_read, pretreat, pretreat_some
-from .replicates import inner_folds
 
 Choice = frozenset[int]
 """Some intervals, by number."""
 
-_FOLDS = 5
 _COMPONENTS = 12
 
 
@@ -33,11 +31,11 @@ class Intervals:
     """
 
     def __init__(
-        self, x: Array, y: Array, samples: Array, chain: str, budget: int, width: int | None, sensor: bool
+        self, x: Array, y: Array, folds: Array, chain: str, budget: int, width: int | None, sensor: bool
     ) -> None:
         self.x, self.y, self.chain, self.sensor = x, y, chain, sensor
         self.treated = pretreat(chain, x)[1]
-        self.folds = inner_folds(samples, _FOLDS)
+        self.folds = folds
         bands = x.shape[1]
         self.budget = min(budget, bands)
         margin = bands_read(chain, np.arange(bands) == bands // 2).sum() - 1 if sensor else 0

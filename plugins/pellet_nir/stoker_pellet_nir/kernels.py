@@ -15,12 +15,11 @@ from .evidence import KernelScorer, kernel_ridge
 from .folding import added
 from .replicates import SCORING_ROWS, scoring_rows, subset_note
 from .selection import IGAPLS
-from .views import bank_of_chains, ranges, view
+from .views import plain_chains, ranges, smooth_chains, view
 
 _DIVISIONS = (1, 2)
 # Whether bands are scaled to like variance, and the squared length scale over the spectra's variance.
 _SHAPES = ((True, 60.0), (False, 8.0), (False, 60.0), (True, 8.0))
-_FEW_VIEWS = 10
 _LEAST_SHARE = 0.03
 _MOST_MEMBERS_ON_MANY_ROWS = 8
 _COMPONENTS_ON_MANY_ROWS = 48
@@ -102,12 +101,12 @@ class SpectralKernels(FormRegressor):
 
 def _bank(x: Array, signal: str) -> list[_Member]:
     """The shapes are dealt out over the views, which gives as much variety as all their pairs at a quarter the cost."""
-    chains, bank = bank_of_chains(x, signal), []
-    for c, chain in enumerate(chains):
+    smooth, bank = smooth_chains(x, signal), []
+    for c, chain in enumerate(smooth or plain_chains(x, signal)):
         steps, z = view(chain, x)
         for r, (part, _) in enumerate(ranges(z.shape[1], _DIVISIONS)):
             select = Select(np.arange(z.shape[1])[part])
-            for shape in _SHAPES if len(chains) < _FEW_VIEWS else [_SHAPES[(c + r) % len(_SHAPES)]]:
+            for shape in [_SHAPES[(c + r) % len(_SHAPES)]] if smooth else _SHAPES:
                 scale = _scale(z[:, part], *shape)
                 member = _Member([*steps, select, scale], scale.apply(z[:, part]))
                 bank.append(member.compressed() if len(x) > SCORING_ROWS else member)

@@ -21,36 +21,36 @@ def residual_path(x: Array, y: Array, train: Array, components: int) -> Iterator
     training residuals as (subsets, fits, rows), which the next overwrites, and those of `~train` as (subsets, cells).
     """
     subsets, rows, bands = x.shape
-    xt = x.transpose(0, 2, 1)
-    gram = x @ xt if rows * (bands / 2 + len(y) * components) < 2 * bands * len(y) * components else None
+    gram = x @ x.mT if rows * (bands / 2 + len(y) * components) < 2 * bands * len(y) * components else None
     fit, row = np.nonzero(~train)
     counts = np.maximum(train.sum(axis=1), 1.0)
     start = y - (y * train).sum(axis=1, keepdims=True) / counts[:, None]
     residual, held = np.repeat([start * train], subsets, axis=0), np.repeat([start[fit, row]], subsets, axis=0)
-    size = np.vecdot(x, x).sum(axis=1, keepdims=True)
+    size = np.vecdot(x.mT, x.mT).sum(axis=1, keepdims=True)
     noise = (_ROUNDING * size) ** 2 * np.vecdot(residual[0], residual[0])
 
     # The first score is the intercept's, so that orthogonal scores are also centred on their fold.
-    scores, held_scores = np.empty((components + 1, *residual.shape)), np.ones((components + 1, *held.shape))
+    scores, held_scores = np.empty((components + 1, *residual.shape)), np.ones((*held.shape, components + 1))
     inverse_squares = np.zeros((components + 1, subsets, len(y)))
     scores[0], inverse_squares[0] = train, 1 / counts
     scratch = np.empty_like(residual)
     yield residual, held
     for a in range(1, components + 1):
-        t = np.matmul(residual @ x, xt, out=scores[a]) if gram is None else np.matmul(residual, gram, out=scores[a])
+        t = np.matmul(residual @ x, x.mT, out=scores[a]) if gram is None else np.matmul(residual, gram, out=scores[a])
         outside = t[:, fit, row]
         t[:, fit, row] = 0.0
         earlier = scores[:a].transpose(1, 2, 0, 3)
         overlaps = (earlier @ t[..., None])[..., 0] * inverse_squares[:a].transpose(1, 2, 0)
         np.matmul(overlaps[:, :, None], earlier, out=scratch[:, :, None])
         t -= scratch
-        held_scores[a] = outside - np.einsum("sca,asc->sc", overlaps[:, fit], held_scores[:a])
+        outside -= np.vecdot(overlaps.take(fit, axis=1), held_scores[..., :a])
+        held_scores[..., a] = outside
 
         squares = np.vecdot(t, t)
         np.divide(1.0, squares, out=inverse_squares[a], where=squares > noise)
         slopes = np.vecdot(t, residual) * inverse_squares[a]
         residual -= np.multiply(t, slopes[..., None], out=scratch)
-        held = held - held_scores[a] * slopes[:, fit]
+        held = held - outside * slopes.take(fit, axis=1)
         yield residual, held
 
 
@@ -72,10 +72,11 @@ def press(matrices: Sequence[Array], y: Array, folds: Array, components: int) ->
     cells = len(y) * (min(widths.max(), len(y)) + len(train) * components)
     result = np.empty((len(matrices), y.shape[1], components + 1))
     for batch in np.array_split(order, min(len(order), 1 + len(order) * cells // _BATCH_CELLS)):
-        stack = np.zeros((len(batch), len(y), widths[batch].max()))
+        stack = np.zeros((len(batch), widths[batch].max(), len(y)))
         for layer, k in zip(stack, batch, strict=True):
-            np.subtract(matrices[k], matrices[k].mean(axis=0), out=layer[:, : widths[k]])
-        path = [outside for _, outside in residual_path(stack, values, train, components)]
+            layer[: widths[k]] = matrices[k].T
+        stack -= (stack @ np.full(len(y), 1 / len(y)))[..., None]
+        path = [outside for _, outside in residual_path(stack.mT, values, train, components)]
         result[batch] = (np.square(path) @ counted).transpose(1, 2, 0)
     return result
 

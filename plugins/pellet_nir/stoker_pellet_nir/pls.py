@@ -15,7 +15,6 @@ from .replicates import inner_folds
 from .settings import check_whole
 
 _MOST_COMPONENTS = 20
-_FOLDS = 10
 _PARSIMONY = 1.02
 
 
@@ -24,13 +23,17 @@ def target_names(context: Context, y: Array) -> list[str]:
 
 
 class PLS(FormRegressor):
-    """With no `components`, the fewest whose cross-validated error is within 1% of the least."""
+    """With no `components`, the fewest whose cross-validated error is within 1% of the least.
+
+    That inner validation has `folds` folds; None leaves out one sample at a time.
+    """
 
     multi_target = True
 
-    def __init__(self, pretreatment: str = "raw", components: int | None = None) -> None:
+    def __init__(self, pretreatment: str = "raw", components: int | None = None, folds: int | None = 10) -> None:
         self.pretreatment = pretreatment
         self.components = components
+        self.folds = folds
 
     def fit_form(self, x: Array, y: Array, context: Context) -> Form:
         self.axis_ = np.arange(x.shape[1]) if context.axis is None else context.axis
@@ -49,12 +52,13 @@ class PLS(FormRegressor):
         check_whole(components=self.components)
         coefficients, intercept = np.zeros((z.shape[1], y.shape[1])), np.zeros(y.shape[1])
         self.calibrations_: dict[str, dict[str, Any]] = {}
+        folds = inner_folds(context.samples, self.folds)
         if self.components:
             counts = [self.components] * y.shape[1]
         elif columns is None:
-            counts = _best_counts(z, y, context.samples)
+            counts = _best_counts(z, y, folds)
         else:
-            counts = [_best_counts(z[:, used], y[:, [t]], context.samples)[0] for t, used in enumerate(columns)]
+            counts = [_best_counts(z[:, used], y[:, [t]], folds)[0] for t, used in enumerate(columns)]
         for t, (target, count) in enumerate(zip(y.T, counts, strict=True)):
             used = np.arange(z.shape[1]) if columns is None else columns[t]
             seen = ~np.isnan(target)
@@ -72,6 +76,6 @@ class PLS(FormRegressor):
         return coefficients, intercept
 
 
-def _best_counts(x: Array, y: Array, samples: Array) -> list[int]:
-    errors = press([x], y, inner_folds(samples, _FOLDS), min(_MOST_COMPONENTS, *x.shape))[0, :, 1:]
+def _best_counts(x: Array, y: Array, folds: Array) -> list[int]:
+    errors = press([x], y, folds, min(_MOST_COMPONENTS, *x.shape))[0, :, 1:]
     return list(1 + np.argmax(errors <= _PARSIMONY * errors.min(axis=1, keepdims=True), axis=1))

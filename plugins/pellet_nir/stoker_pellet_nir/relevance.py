@@ -13,7 +13,7 @@ from stoker.runtime.parts import Array
 from .folding import linear_form
 from .replicates import replicate_contrasts, scoring_rows, subset_note
 from .settings import check_whole
-from .views import bank_of_chains, ranges, view
+from .views import all_chains, ranges, view
 
 _DIVISIONS = (1, 2, 4)
 _START_SIGNAL, _START_NOISE, _LEAST_NOISE = 10.0, 0.05, 1e-7
@@ -29,7 +29,7 @@ class SpectralRidge(FormRegressor):
 
     def fit_form(self, x: Array, y: Array, context: Context) -> Form:
         check_whole(updates=self.updates)
-        steps, views = zip(*(view(chain, x) for chain in bank_of_chains(x, context.signal)), strict=True)
+        steps, views = zip(*(view(chain, x) for chain in all_chains(x, context.signal)), strict=True)
         z = np.hstack(views)
         centre = z.mean(axis=0)
         z -= centre

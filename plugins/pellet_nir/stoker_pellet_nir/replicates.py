@@ -1,8 +1,11 @@
 """Rows as scans of samples: inner folds, subsets for costly choices, and the differences between replicates."""
 
+from numbers import Integral
+
 import numpy as np
 from scipy.linalg import helmert
 
+from stoker import StokerError
 from stoker.runtime.parts import Array
 
 SCORING_ROWS = 300
@@ -15,8 +18,11 @@ def inner_units(samples: Array) -> Array:
     return codes if codes.max() + 1 >= _LEAST_SAMPLES else np.arange(len(codes))
 
 
-def inner_folds(samples: Array, folds: int) -> Array:
-    return inner_units(samples) % folds
+def inner_folds(samples: Array, folds: int | None) -> Array:
+    """A fold for each row; None gives each sample its own."""
+    if folds is not None and not (isinstance(folds, Integral) and folds >= 2):
+        raise StokerError(f"folds must be a whole number from 2, or none for leave-one-out, not {folds!r}.")
+    return inner_units(samples) % (folds or len(samples))
 
 
 def scoring_rows(samples: Array) -> Array:

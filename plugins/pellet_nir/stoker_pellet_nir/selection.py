@@ -14,7 +14,7 @@ from .intervals import Choice, Intervals
 from .pls import PLS, target_names
 from .pretreatment import bands_read, pretreat, pretreat_some
 from .projections import choose_by_projections
-from .replicates import scoring_rows, subset_note
+from .replicates import inner_folds, scoring_rows, subset_note
 from .settings import check_whole
 
 
@@ -25,9 +25,14 @@ class IntervalPLS(PLS):
     """
 
     def __init__(
-        self, pretreatment: str = "raw", bands: int = 50, width: int | None = None, components: int | None = None
+        self,
+        pretreatment: str = "raw",
+        bands: int = 50,
+        width: int | None = None,
+        components: int | None = None,
+        folds: int | None = 5,
     ) -> None:
-        super().__init__(pretreatment, components)
+        super().__init__(pretreatment, components, folds)
         self.bands = bands
         self.width = width
 
@@ -60,7 +65,8 @@ class IntervalPLS(PLS):
         rows = np.flatnonzero(~np.isnan(y).all(axis=1))
         some = rows[scoring_rows(context.samples[rows])]
         budget, sensor = min(self.bands, context.max_bands or self.bands), bool(context.max_bands)
-        intervals = Intervals(x[some], y[some], context.samples[some], self.pretreatment, budget, self.width, sensor)
+        folds = inner_folds(context.samples[some], self.folds)
+        intervals = Intervals(x[some], y[some], folds, self.pretreatment, budget, self.width, sensor)
         choice, facts = self.choose(intervals)
         return intervals.columns(choice), facts | {"width": intervals.width} | subset_note("chose its bands", len(rows))
 
@@ -81,11 +87,12 @@ class IGAPLS(IntervalPLS):
         bands: int = 50,
         width: int | None = None,
         components: int | None = None,
+        folds: int | None = 5,
         population: int = 24,
         generations: int = 10,
         random_state: int | None = 0,
     ) -> None:
-        super().__init__(pretreatment, bands, width, components)
+        super().__init__(pretreatment, bands, width, components, folds)
         self.population = population
         self.generations = generations
         self.random_state = random_state

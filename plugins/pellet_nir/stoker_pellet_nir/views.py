@@ -14,20 +14,40 @@ _LEAST_RANGE = 6
 _FEW_BANDS = 16
 
 
-def bank_of_chains(x: Array, signal: str) -> list[str]:
-    """Derivatives with a narrow and a wide window, with SNV before, after or not at all.
-
-    Reflectance becomes absorbance, which is nearer to linear in concentrations, and two chains also see it as it is.
-    """
+def smooth_chains(x: Array, signal: str) -> list[str]:
+    """Derivatives with a narrow and a wide window, with SNV before, after or not at all; none of a few bands."""
+    if x.shape[1] < _FEW_BANDS:
+        return []
     narrow = usual_window(x.shape[1])
     wide = 2 * narrow + 1
-    chains = ["raw", "snv"] if x.shape[1] > 2 else ["raw"]
+    chains = [
+        f"d1:{narrow}",
+        f"d2:{wide}",
+        f"snv+d1:{narrow}",
+        f"snv+d2:{narrow}",
+        f"d1:{narrow}+snv",
+        f"d2:{wide}+snv",
+    ]
+    return _as_absorbance(chains, x, signal)
+
+
+def plain_chains(x: Array, signal: str) -> list[str]:
+    """Those with no filter."""
+    return _as_absorbance(["raw", "snv"] if x.shape[1] > 2 else ["raw"], x, signal)
+
+
+def all_chains(x: Array, signal: str) -> list[str]:
+    """Both sets, the second derivatives with their other windows, and reflectance as it is too."""
+    chains = [*plain_chains(x, signal), *smooth_chains(x, signal), *plain_chains(x, "")]
     if x.shape[1] >= _FEW_BANDS:
-        chains += [f"d1:{narrow}", f"d2:{narrow}", f"d2:{wide}", f"snv+d1:{narrow}", f"snv+d2:{narrow}"]
-        chains += [f"snv+d2:{wide}", f"d1:{narrow}+snv", f"d2:{wide}+snv"]
-    if signal == "reflectance" and (x > 0).all():
-        chains = [*(f"absorbance+{chain}" for chain in chains), *chains[2::3][:2]]
-    return chains
+        narrow = usual_window(x.shape[1])
+        chains += _as_absorbance([f"d2:{narrow}", f"snv+d2:{2 * narrow + 1}"], x, signal)
+    return list(dict.fromkeys(chains))
+
+
+def _as_absorbance(chains: list[str], x: Array, signal: str) -> list[str]:
+    """Absorbance is nearer than reflectance to being linear in concentrations."""
+    return [f"absorbance+{chain}" for chain in chains] if signal == "reflectance" and (x > 0).all() else chains
 
 
 def view(chain: str, x: Array) -> tuple[list[Step], Array]:

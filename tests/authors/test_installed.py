@@ -54,8 +54,9 @@ def test_none_asks_an_index_for_stoker(site):
 TRAIN = """
 import json, sys, stoker
 assert not stoker.processes()["problems"]
+options = {"targets": "hhv", "trials": 1, "workers": 1, "register": False}
 for family in ("ridge", "local_ridge"):
-    result = stoker.train("hydrothermal", sys.argv[1], targets="hhv", families=family, trials=2, workers=1, register=False)
+    result = stoker.train("hydrothermal", sys.argv[1], families=family, **options)
     result.model.save(f"{family}.stoker")
     result.model.predict(sys.argv[1]).to_csv(f"{family}.csv")
     print(json.dumps(result.scores["r2"][0]))

@@ -127,12 +127,13 @@ def _declare_inputs(draft: Draft, table: Table, headers: Sequence[str]) -> None:
 
 def _fuel_analysis(table: Table, header: str) -> Input | None:
     """The shared declaration that the header spells, if the values suit it: an `S` or an `M` can be anything."""
-    reading = readings(own_name(table, header))[0]
+    if table.frame[header].dtype.kind != "f":
+        return None
+    reading, middle = readings(own_name(table, header))[0], table.frame[header].median()
     for each in FUELS.values():
-        way = conversion(reading.unit or each.unit, each.unit)
-        if reading.key in keys_of(each) and way and each.usual and table.frame[header].dtype.kind == "f":
-            if each.usual[0] <= table.frame[header].median() * way[0] <= (100 if each.varies else each.usual[1]):
-                return each
+        way, (low, high) = conversion(reading.unit or each.unit, each.unit), each.usual or (0, 100)
+        if reading.key in keys_of(each) and way and low <= middle * way[0] <= (100 if each.varies else high):
+            return each
     return None
 
 

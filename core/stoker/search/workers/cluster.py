@@ -48,6 +48,8 @@ class Cluster:
     ) -> Iterator[Self]:
         """Refuses a cluster that could not do the work."""
         with _connect(address := address.strip()) as client:
+            # When its scheduler dies, the client's own loop would print tracebacks beside the message.
+            client.loop.asyncio_loop.set_exception_handler(lambda *_: None)
             try:
                 client.wait_for_workers(1, timeout=FIRST_WORKER_SECONDS)
             except TimeoutError as error:
@@ -68,16 +70,12 @@ class Cluster:
                     sent += self._client.map(operator.call, [self._fitter] * len(packed), packed, pure=False)
                 if not sent:
                     return
-                finished = [sent.popleft()]
-                arrived = self._wait_for(finished[0])
-                while sent and sent[0].status == "finished":
-                    finished.append(sent.popleft())
-                results = self._client.gather(finished) if arrived else []
-            if not arrived:
+                result = self._result_of(sent.popleft())
+            if result is None:
                 raise StokerError(
                     f"The Dask cluster at {self._address} has lost all its workers. Start some. {_RESUME}"
                 )
-            yield from map(cloudpickle.loads, results)
+            yield cloudpickle.loads(result)
 
     def _threads(self) -> int:
         """Workers come and go, so they are counted every few seconds."""
@@ -85,17 +83,14 @@ class Cluster:
             self._count, self._counted_at = sum(self._client.nthreads().values()), time.monotonic()
         return self._count
 
-    def _wait_for(self, future: Any) -> bool:
-        from distributed import wait
-
+    def _result_of(self, future: Any) -> bytes | None:
+        """None once the cluster has been without workers for too long."""
         last_seen = time.monotonic()
-        while not future.done():
+        while time.monotonic() < last_seen + NO_WORKER_SECONDS:
             with suppress(TimeoutError):
-                wait(future, timeout=_POLL_SECONDS)
+                return future.result(timeout=_POLL_SECONDS)
             last_seen = time.monotonic() if self._threads() else last_seen
-            if time.monotonic() > last_seen + NO_WORKER_SECONDS:
-                return False
-        return True
+        return None
 
     @contextmanager
     def _faults(self) -> Iterator[None]:

@@ -27,6 +27,8 @@ class FormRegressor(RegressorMixin, BaseEstimator):
             x = validate_data(self, X, dtype=np.float64, ensure_min_samples=2)
             y = check_array(y, dtype=np.float64, ensure_2d=False, ensure_all_finite="allow-nan", input_name="y")
             check_consistent_length(x, y)
+            if np.isnan(y).all(axis=0).any():
+                raise ValueError("Input y contains NaN in every row of a target.")
         else:
             x, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True, ensure_min_samples=2)
         self.y_ndim_ = y.ndim

@@ -13,7 +13,7 @@ from stoker.runtime.steps import apply_steps
 
 _PENALTIES = np.logspace(-5, 2, 22)
 _MOST_CURVED_COLUMNS = 20
-_FOLDS = 10
+_FOLDS = 5
 _GROSS_WEIGHT = 0.2
 
 

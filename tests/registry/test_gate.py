@@ -203,12 +203,14 @@ def test_compare_scores_a_file_without_flattering_a_model_s_own_rows(model, runs
 def test_feedstocks_are_compared_like_for_like(challenge, trained):
     holder = trained("gasifier", rows=80, families="ridge", targets="h2", trials=1)
     options = {"families": "ridge", "targets": "h2", "trials": 1, "register": False, "workers": 1}
-    other = stoker.train("gasifier", stoker.example("gasifier", 80, 5), **options).model
+    frame = stoker.example("gasifier", 80, 5)
+    other = stoker.train("gasifier", frame[frame["feedstock"] != frame["feedstock"][0]], **options).model
     unseen = holder.evidence.held_out["groups"]
     contest = contests_on_training_rows([holder, other])[0]
     new = ~other.recognise(holder.evidence.x)
-    assert new.any()
+    assert 0 < new.sum() < 80
     np.testing.assert_array_equal(contest.predicted[0][new], unseen["value"][new, 0])
+    np.testing.assert_array_equal(contest.predicted[0][~new], held_out(holder)[~new])
 
     spoilt = {**holder.evidence.held_out, "groups": {**unseen, "value": unseen["value"] + 5}}
     failed = challenge(replace(holder, evidence=replace(holder.evidence, held_out=spoilt)), holder)

@@ -11,7 +11,10 @@ if TYPE_CHECKING:
     from stoker.model import Model
     from stoker.training import Result
 
-_STYLE = "<style>.stoker th,.stoker td{text-align:left!important}.stoker .number{text-align:right!important}</style>"
+_STYLE = (
+    "<style>.stoker th,.stoker td{padding:3px 10px;text-align:left!important}"
+    ".stoker .number{text-align:right!important}</style>"
+)
 
 
 def card(title: str, parts: Iterable[str], notes: Iterable[str] = ()) -> str:

@@ -4,6 +4,8 @@
 peer gives point predictions only; Stoker also gives intervals, the domain flag and notes.
 """
 
+import compileall
+import logging
 import os
 import sys
 import tempfile
@@ -46,6 +48,7 @@ def compare(process: str, family: str, estimator: Any, sizes: tuple[int, ...], f
     import mlflow.pyfunc
     import mlflow.sklearn
 
+    logging.getLogger("mlflow").setLevel(logging.ERROR)
     path, logged, data = folder / f"{family}.stoker", folder / family, folder / "rows.csv"
     model = stoker.train(process, stoker.example(process), families=family, trials=1, register=False).model
     model.save(path)
@@ -65,7 +68,7 @@ def compare(process: str, family: str, estimator: Any, sizes: tuple[int, ...], f
         yield Comparison(f"Predict {size} with {family} in Python", ours, PEER, theirs)
         if rows != sizes[1]:
             frame.to_csv(data, index=False)
-            seconds, megabytes = command(STOKER, "predict", path, data, repeats=2)
+            seconds, megabytes = command(STOKER, "predict", path, data, repeats=3 if rows == 1 else 1)
             theirs = command(sys.executable, "-c", _SCRIPT, logged, data, repeats=1 + (rows == 1))[0]
             yield Comparison(f"`stoker predict` {size} with {family}, cold", seconds, PEER, theirs, megabytes=megabytes)
 
@@ -92,6 +95,8 @@ def upkeep() -> Iterator[Comparison]:
 
 def run() -> list[Comparison]:
     os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+    # An install compiles its modules; a checkout may not have.
+    compileall.compile_dir(Path(stoker.__file__).parent, quiet=1)
     with tempfile.TemporaryDirectory() as folder:
         return [*(row for case in _CASES for row in compare(*case, Path(folder))), *upkeep()]
 

@@ -33,17 +33,17 @@ def drying_factors(columns: Sequence[Column], inputs: Sequence[Any], backend: "B
 
     def closing(rest: Any) -> tuple[Any, Any]:
         lacks = apply("subtract", proximate, rest), apply("subtract", ultimate, rest)
-        return between(lacks[0], -bases._CLOSED, bases._CLOSED), between(lacks[1], -bases._CLOSED, room)
+        return between(lacks[0], -bases.CLOSED, bases.CLOSED), between(lacks[1], -bases.CLOSED, room)
 
     def telling(value: Any) -> Any:
-        return apply("logical_and", apply("greater_equal", value, bases._TELLING), apply("less", value, 1.0))
+        return apply("logical_and", apply("greater_equal", value, bases.TELLING), apply("less", value, 1.0))
 
     ash, moisture = share("ash"), share("moisture")
     minor = (apply("maximum", share(name, 0.0), 0.0) for name in ULTIMATE[3:])
     proximate = define("proximate lacks", apply("subtract", 1.0, apply("add", *map(share, PROXIMATE))))
     ultimate = define("ultimate lacks", apply("subtract", 1.0, apply("add", *map(share, ULTIMATE[:3]), *minor)))
     has_nitrogen = apply("less", share("nitrogen"), _ABSENT / 2)
-    room = apply("where", has_nitrogen, bases._CLOSED, bases._UNMEASURED_NITROGEN)
+    room = apply("where", has_nitrogen, bases.CLOSED, bases.UNMEASURED_NITROGEN)
     factors: dict[str, list[Any]] = {}
 
     def convert(names: Sequence[str], rows: Any, factor: Any) -> None:

@@ -15,8 +15,8 @@ PROXIMATE = ("volatile_matter", "fixed_carbon")
 ULTIMATE = ("carbon", "hydrogen", "oxygen", "nitrogen", "sulfur")
 """Both without ash, which they share."""
 
-_CLOSED, _UNMEASURED_NITROGEN = 0.003, 0.025
-_TELLING = 0.03
+CLOSED, UNMEASURED_NITROGEN = 0.003, 0.025
+TELLING = 0.03
 """Less moisture or ash than this cannot tell one basis from another."""
 
 
@@ -108,14 +108,14 @@ class Sums:
         or reaches 100% without ash, proves nothing alone, and only follows the proximate one.
         """
         found: list[tuple[str, list[tuple[Sequence[str], Array]], Array]] = []
-        damp = (self.moisture >= _TELLING) & (self.moisture < 1)
+        damp = (self.moisture >= TELLING) & (self.moisture < 1)
         if damp.any():
             proximate, ultimate = (rows & damp for rows in self._closing(self.ash + self.moisture))
             ultimate &= proximate | (self.has_nitrogen & ~self._closing(self.ash)[0])
             if (either := proximate | ultimate).any():
                 drying = 1 / np.where(either, 1 - self.moisture, 1.0)
                 found.append((AS_RECEIVED, [(PROXIMATE, proximate), (ULTIMATE, ultimate), (("ash",), either)], drying))
-        if self.trusted and (np.abs(self.proximate) <= _CLOSED).any():
+        if self.trusted and (np.abs(self.proximate) <= CLOSED).any():
             proximate, ultimate = self._ash_free()
             found.append((DRY_ASH_FREE, [(PROXIMATE, proximate), (ULTIMATE, proximate & ultimate)], 1 - self.ash))
         return found
@@ -127,7 +127,7 @@ class Sums:
         and no row's two analyses may disagree.
         """
         rests = (0.0, self.ash, self.ash + self.moisture)
-        closed = np.any([np.abs(self.proximate - rest) <= 3 * _CLOSED for rest in rests], axis=0)
+        closed = np.any([np.abs(self.proximate - rest) <= 3 * CLOSED for rest in rests], axis=0)
         proximate, ultimate = self._ash_free()
         both = np.isfinite(self.proximate + self.ultimate) & self.has_nitrogen
         given = np.isfinite(self.proximate + self.ash).sum()
@@ -135,11 +135,11 @@ class Sums:
 
     def _ash_free(self) -> tuple[Array, Array]:
         proximate, ultimate = self._closing(0.0)
-        telling = (self.ash >= _TELLING) & (self.ash < 1)
+        telling = (self.ash >= TELLING) & (self.ash < 1)
         return proximate & telling, ultimate & telling
 
     def _closing(self, rest: Array | float) -> tuple[Array, Array]:
         """Whether the proximate analysis, and whether the ultimate one, reaches 100% with `rest`."""
         lack = self.ultimate - rest
-        room = np.where(self.has_nitrogen, _CLOSED, _UNMEASURED_NITROGEN)
-        return np.abs(self.proximate - rest) <= _CLOSED, (lack >= -_CLOSED) & (lack <= room)
+        room = np.where(self.has_nitrogen, CLOSED, UNMEASURED_NITROGEN)
+        return np.abs(self.proximate - rest) <= CLOSED, (lack >= -CLOSED) & (lack <= room)

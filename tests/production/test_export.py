@@ -66,6 +66,13 @@ def test_analyses_on_another_basis_are_made_dry_as_the_model_does(frozen, run_on
         np.testing.assert_allclose(found["hhv"].astype(float), expected["hhv"], rtol=1e-9)
 
 
+def test_an_unsaved_model_exports_over_its_earlier_export(frozen, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "m.txt").write_text("old")
+    done = stoker.export(replace(frozen("linear").model, reference=""), "m.txt")
+    assert (tmp_path / "m.txt").read_bytes() == done.content
+
+
 def test_onnx_states_units_and_wavelengths(frozen, tmp_path):
     model = frozen("snv").model
     stoker.export(model, tmp_path / "m.onnx")

@@ -57,7 +57,7 @@ def export(
     if digits is not None and (format not in ("text", "latex") or not 1 <= digits <= 17):
         raise StokerError("--digits takes 1 to 17, and applies to text and LaTeX equations only.")
     model = as_model(model)
-    refuse_overwrite(path, model.reference)
+    refuse_overwrite(path, model.reference or None)
     names = [model.targets[t].name for t in chosen_targets(model, targets)]
     check = _Check(model, complete=format in ("text", "latex"))
 

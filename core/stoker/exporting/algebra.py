@@ -32,7 +32,7 @@ class Columns:
         return replace(self, matrix=self.matrix @ matrix, offset=self.offset @ matrix + intercept)
 
     def expression(self, j: int) -> Any:
-        used = np.flatnonzero(self.matrix[:, j])
+        used = np.flatnonzero(self.matrix[:, j]).tolist()
         variables, coefficients = tuple(self.variables[i] for i in used), tuple(self.matrix[used, j].tolist())
         offset = float(self.offset[j])
         if self.divisor:
@@ -168,8 +168,8 @@ class Algebra:
         """A variable for each value; one that comes of a single variable is called after it."""
         named = []
         for value in values:
-            first, *others = [*islice(operands_of(value), 2)] or [None]
-            source = first.name.removesuffix(" filled").removeprefix(f"{name} ") if first and not others else ""
+            sources = list(islice(operands_of(value), 2))
+            source = sources[0].name.removesuffix(" filled").removeprefix(f"{name} ") if len(sources) == 1 else ""
             named.append(value if isinstance(value, Variable) else self.define(f"{name} {source}".strip(), value))
         return named
 

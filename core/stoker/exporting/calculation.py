@@ -56,7 +56,7 @@ def _recognise(feedstocks: Feedstocks, *columns: Any) -> Any:
     return (np.abs(offsets) <= feedstocks.tolerance).all(axis=2).any(axis=1)
 
 
-_OPERATIONS: dict[str, Callable[..., Any]] = {
+_OPERATIONS: dict[str, Any] = {
     "add": lambda *terms: sum(terms),
     "join": lambda *texts: reduce(np.char.add, texts),
     "logical_and": lambda *conditions: reduce(np.logical_and, conditions),

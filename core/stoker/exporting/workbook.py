@@ -119,7 +119,11 @@ class Workbook:
         values = {variable: value[0].item() for variable, value in evaluate(self._variables, example).items()}
         values[self._used] = len(self._inputs)
         rows = int(np.clip(_MOST_CELLS // len(cells), 10, _MOST_ROWS))
-        looks = {"input": {"bg_color": "#FFF8DC"}, "result": {"bold": True}, "working": {"font_color": "#777777"}}
+        looks: dict[str, Any] = {
+            "input": {"bg_color": "#FFF8DC"},
+            "result": {"bold": True},
+            "working": {"font_color": "#777777"},
+        }
         heading = {"bold": True, "text_wrap": True, "valign": "top", "bottom": 1}
         styles = {kind: (book.add_format(look | heading), book.add_format(look)) for kind, look in looks.items()}
         for variable, j in self._columns.items():
@@ -140,7 +144,7 @@ class Workbook:
 
     def _write_coefficients(self, sheet: Any, formulas: Formulas, bold: Any) -> None:
         sheet.write_row(0, 0, ["equation", "intercept"], bold)
-        used = set()
+        used: set[Variable] = set()
         for row, (name, terms) in enumerate(formulas.coefficients, 1):
             sheet.write_row(row, 0, [name, terms.intercept])
             totals = dict.fromkeys(terms.variables, 0.0)

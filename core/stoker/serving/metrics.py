@@ -24,7 +24,7 @@ class Metrics:
         self._seconds = Histogram(
             "stoker_request_seconds", "Time to answer.", ("model",), buckets=_SECONDS, registry=registry
         )
-        registry.register(self)  # type: ignore[arg-type]
+        registry.register(self)
 
     def count_request(self, served: Served, status: int, seconds: float) -> None:
         self._requests.labels(served.name, served.version, status).inc()

@@ -96,7 +96,7 @@ def _row(model: Predictor) -> Schema:
         bands = zip(band_fields(model), map(model.spectrum.band_name, model.spectrum.axis), strict=True)
         fields = {field: _NUMBER | {"description": f"The {signal} at {place}"} for field, place in bands}
     # A row may lack only the inputs that an interval was validated without.
-    spared = model.gap_patterns.any(axis=0) if len(model.gap_patterns) else [False] * len(model.inputs)
+    spared: Any = model.gap_patterns.any(axis=0) if len(model.gap_patterns) else [False] * len(model.inputs)
     inputs = zip(model.inputs, spared, strict=False)
     required = band_fields(model) or [column.name for column, gap in inputs if column.required or not gap]
     if group := group_field(model):

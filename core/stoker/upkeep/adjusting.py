@@ -32,8 +32,6 @@ _MANY_OUTSIDE = 0.2
 _WORTHWHILE, _HARMLESS = 0.9, 1.15
 """Ratios of the RMSE after to that before."""
 
-Data = pd.DataFrame | str | os.PathLike[str]
-
 
 @dataclass(frozen=True)
 class Adjustment:
@@ -63,10 +61,10 @@ class Adjustment:
 
 def adjust(
     model: Model | str | os.PathLike[str],
-    data: Data,
+    data: pd.DataFrame | str | os.PathLike[str],
     *,
     method: str = "auto",
-    primary: Data | None = None,
+    primary: pd.DataFrame | str | os.PathLike[str] | None = None,
     targets: str | Sequence[str] | None = None,
     sheet: str | None = None,
     reference: str | os.PathLike[str] | None = None,
@@ -175,7 +173,15 @@ def _record(
     parent: Model, gathered: Gathered, fit: Fit, corrections: Sequence[dict[str, Any]], scores: list[dict[str, Any]]
 ) -> dict[str, Any]:
     kinds = dict.fromkeys(row["correction"] for row in corrections if row["correction"] != "none")
-    method = ", then ".join(filter(None, [fit.standardisation and fit.standardisation.name, " or ".join(kinds)]))
+    method = ", then ".join(
+        filter(
+            None,
+            [
+                fit.standardisation.name if fit.standardisation else "",
+                "a correction for each target" if len(kinds) > 1 else "".join(kinds),
+            ],
+        )
+    )
     samples = int(gathered.specimens.samples.max()) + 1
     trained = as_trained(parent)
     adjustment = {

@@ -36,7 +36,7 @@ def judge(
     covered = (predicted[f"{name}_low"] <= truth) & (truth <= predicted[f"{name}_high"])
     claims = [claimed_score(model, name, blend.scheme) for blend in (head.known, head.unseen)]
     claimed = np.where(known, claims[0]["rmse"], claims[1]["rmse"]).clip(1e-12)
-    record = {
+    record: dict[str, Any] = {
         "target": name,
         "unit": head.column.unit,
         "basis": head.column.basis,

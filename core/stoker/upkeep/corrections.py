@@ -88,7 +88,8 @@ def _corrections(values: Array, y: Array, samples: Array, method: str) -> Array:
     lines = []
     for predicted, measured in zip(values.T, y.T, strict=True):
         rows = np.isfinite(predicted + measured)
-        lines.append(fit_line(*sample_means(np.column_stack([predicted, measured])[rows], samples[rows]).T, method))
+        means = sample_means(np.column_stack([predicted, measured])[rows], samples[rows])
+        lines.append(fit_line(means[:, 0], means[:, 1], method))
     return np.transpose(lines)
 
 

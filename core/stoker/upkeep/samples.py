@@ -1,6 +1,7 @@
 """Which new rows are replicates of one specimen, and which the model has seen."""
 
 from collections.abc import Hashable, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -33,7 +34,7 @@ def find_rows(keys: Sequence[Hashable], among: Sequence[Hashable]) -> Array:
 
 def find_samples(model: Predictor, x: Array, y: Array, labels: Sequence[str]) -> Array:
     """Replicates share a label. With none, they share their inputs or, for spectra, all their laboratory values."""
-    by_values = (~np.isnan(y)).any(axis=1) & (model.spectrum is not None)
+    by_values: Any = (~np.isnan(y)).any(axis=1) & (model.spectrum is not None)
     rows = zip(labels, row_keys(x), row_keys(y), by_values, strict=True)
     return codes(label or (values if assayed else inputs) for label, inputs, values, assayed in rows)
 

@@ -11,7 +11,7 @@ from optuna.distributions import CategoricalDistribution, FloatDistribution, Int
 from sklearn.base import BaseEstimator
 
 import stoker
-from stoker import Family, Input, Process, Target
+from stoker import Family, Input, Process, Target, fuels
 from stoker.runtime.forms import Linear
 from stoker.testing import ConformanceError, check_plugin, checks_of
 from stoker.testing.families import FAMILY_CHECKS, corners
@@ -171,6 +171,10 @@ def test_a_sound_plugin_passes_without_being_installed():
     assert len(checks_of(sound)) == 1 + len(BROKEN)
     check_plugin(sound)
     check_plugin(replace(kiln, families=["ridge"]), data=simulate(70, 3))
+
+
+def test_a_process_with_no_settings_passes():
+    check_plugin(process(inputs=fuels.ULTIMATE, example=None))
 
 
 def test_all_failures_are_listed_at_once():

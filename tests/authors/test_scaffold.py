@@ -66,15 +66,23 @@ def test_a_draft_has_the_tables_units_bounds_and_roles(runs):
     assert catalyst.categorical
     assert [target.name for target in module.PROCESS.targets] == ["yield_value", "oil_ph"]
     assert "Taken as targets: 'Yield (%)', 'Oil pH'" in remarks[0]
-    assert all(header in remarks[1] for header in ("Run", "Feedstock", "Study"))
+    assert all(header in remarks[2] for header in ("Run", "Feedstock", "Study"))
     check_plugin(module.PROCESS)
     check_plugin(module.PROCESS, data=runs)
 
 
 def test_a_column_that_gives_a_named_target_away_is_no_input(runs):
-    process = drafted(runs.assign(loss=100 - runs["Yield (%)"]), targets="yield").PROCESS
-    assert [target.name for target in process.targets] == ["yield_value"]
-    assert "loss" not in [each.name for each in process.inputs]
+    process = drafted(pd.concat([(100 - runs["Yield (%)"]).rename("loss"), runs], axis=1), targets="yield").PROCESS
+    assert [target.name for target in process.targets if target.default] == ["yield_value"]
+    assert not {"loss", "oil_ph"} & {each.name for each in process.inputs}
+
+
+@pytest.mark.parametrize("name, targets", [("torrefaction", ()), ("torrefaction", "mass yield"), ("gasifier", ())])
+def test_no_result_becomes_an_input(name, targets):
+    table = stoker.example(name, 80)
+    process = drafted(table, targets=targets).PROCESS
+    results = {target.name for target in installed().process(name).targets}
+    assert {each.name for each in process.targets} == results & {header.split(" [")[0] for header in table}
 
 
 def test_spectra_make_a_spectral_process():

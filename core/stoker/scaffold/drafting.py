@@ -21,6 +21,7 @@ from stoker.match.meaning import Meaning, find_header, own_name
 from stoker.match.naming import keys_of, numbers_in
 from stoker.match.remarks import Remarks, quoted
 from stoker.match.sides import PRODUCT_WORDS
+from stoker.plugins import installed
 from stoker.read import Table, read_table
 from stoker.runtime import StokerError
 from stoker.runtime.headers import readings
@@ -70,22 +71,28 @@ def draft_process(
     for header in targets:
         if not np.isfinite(numbers_in(table, header)).any():
             raise StokerError(f"{header!r} holds no numbers, and only numbers can be predicted. Name another target.")
-    targets = targets or (numbers if draft.spectral else _likely_targets(table, numbers))
+    results = numbers if draft.spectral else _likely_results(table, numbers)
+    targets = targets or results or numbers[-1:]
+    unnamed = [header for header in results if header not in targets]
     if not targets:
         raise StokerError(f"{table.source} has no column of numbers to predict. Add one.")
 
     inputs: list[str] = []
     if not draft.spectral:
-        inputs, draft.left_out = free_inputs(table, targets, sorters, Remarks())
+        inputs, draft.left_out = free_inputs(table, targets, {*sorters, *unnamed}, Remarks())
         if not inputs:
             raise StokerError(f"{table.source} has no column left to be an input. Name the targets with --target.")
     draft.left_out |= {header: why for header, why in sorters.items() if header and header not in targets}
     _declare_inputs(draft, table, inputs)
-    for header in targets:
-        draft.targets.append(Target(**_facts(draft, table, header, numeric=True)))
+    for header in (*targets, *unnamed):
+        draft.targets.append(Target(**_facts(draft, table, header, numeric=True), default=header in targets))
 
     if not named:
         draft.remarks.append(f"Taken as targets: {quoted(targets, 20)}. If that is wrong, name them with --target.")
+    if unnamed:
+        draft.remarks.append(f"Taken as other results, which are trained only when named: {quoted(unnamed, 20)}.")
+    if inputs := [header for header in inputs if header not in draft.left_out]:
+        draft.remarks.append(f"Taken as inputs: {quoted(inputs, 30)}. Remove any that is measured after the run.")
     if draft.left_out:
         draft.remarks.append(f"Not declared: {', '.join(f'{h!r} ({why})' for h, why in draft.left_out.items())}.")
     process = Process(name, inputs=draft.inputs, targets=draft.targets, spectral=draft.spectral)
@@ -94,13 +101,24 @@ def draft_process(
     return draft
 
 
-def _likely_targets(table: Table, numbers: Sequence[str]) -> list[str]:
-    """Tables put results to the right of settings: all from the first that is named like one, or else the last."""
-    for position, header in enumerate(numbers):
-        words = " ".join(table.headings.get(header, (header,)))
-        if position and (PRODUCT_WORDS.search(words) or _OUTCOME.search(words)):
-            return list(numbers[position:])
-    return list(numbers[-1:])
+def _likely_results(table: Table, numbers: Sequence[str]) -> list[str]:
+    """Tables put results to the right of settings: all from the first called a product or a yield.
+
+    They begin sooner at one that an installed process predicts, if no known setting or analysis comes between.
+    """
+    called = (" ".join(table.headings.get(header, (header,))) for header in numbers)
+    named = (k for k, words in enumerate(called) if k and (PRODUCT_WORDS.search(words) or _OUTCOME.search(words)))
+    first = next(named, len(numbers))
+    known = installed().processes.values()
+    predicted = {key for process in known for each in process.targets for key in keys_of(each)}
+    settings = {key for process in known for each in process.inputs if each.role == "operator" for key in keys_of(each)}
+    analyses = [_fuel_analysis(table, header) for header in numbers]
+    for k in range(first - 1, 0, -1):
+        keys = {reading.key for reading in readings(own_name(table, numbers[k]))}
+        if keys & settings or (analyses[k] and analyses[k] not in analyses[:k]):
+            break
+        first = k if keys & predicted else first
+    return list(numbers[first:])
 
 
 def _declare_inputs(draft: Draft, table: Table, headers: Sequence[str]) -> None:

@@ -36,8 +36,9 @@ def table_of(process: Process, rows: int) -> pd.DataFrame:
     groups = np.arange(rows) % _GROUPS
     causes = random.uniform(0, 1, (rows, len(process.inputs) or 3))
     columns: dict[str, Array] = {}
+    has_runs = any(each.role == "operator" and not each.categorical for each in process.inputs)
     for j, each in enumerate(process.inputs):
-        if each.role == "feedstock" and not each.varies:
+        if has_runs and each.role == "feedstock" and not each.varies:
             causes[:, j] = causes[groups, j]
         labels = np.where(causes[:, j] < np.median(causes[:, j]), "this", "that")
         columns[each.name] = labels if each.categorical else _within(each, causes[:, j])

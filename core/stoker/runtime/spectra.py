@@ -184,7 +184,7 @@ class Spectrum(Part, kind="spectrum"):
     def _flag_unusable(self, x: Array, notes: Notes) -> Array:
         """Blank the rows that have gaps or no shape, and return a mask of the others."""
         finite = np.isfinite(x)
-        gaps = ~finite.all(axis=1)
+        gaps: Array = ~np.asarray(finite.all(axis=1))
         texts = [
             f"no number at {self.band_name(self.axis[row.argmin()])}" + (f" and {more} more bands" if more else "")
             for row, more in zip(finite[gaps], (~finite[gaps]).sum(axis=1) - 1, strict=True)

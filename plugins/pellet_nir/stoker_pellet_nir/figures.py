@@ -145,12 +145,13 @@ def domain(model: Model) -> Iterator[Figure]:
         return
     limits, distances = model.domain.limits, model.domain.held_out
     excess = (distances / limits).max(axis=1)
-    data = pd.DataFrame({"sample": model.evidence.names, "T²": distances[:, 0], "Q": distances[:, 1]})
+    names = model.evidence.names[: len(distances)]  # An adjusted model's evidence goes on with the adjustment's rows.
+    data = pd.DataFrame({"sample": names, "T²": distances[:, 0], "Q": distances[:, 1]})
     data["outside"] = excess > 1
 
     def draw(axes: "Axes") -> None:
         points = np.maximum(distances, 1e-4 * limits)
-        axes.scatter(*points.T, s=12, c=np.where(data["outside"], "C3", "C0"), linewidths=0)
+        axes.scatter(points[:, 0], points[:, 1], s=12, c=np.where(data["outside"], "C3", "C0"), linewidths=0)
         axes.axvline(limits[0], color="grey", linestyle="--", linewidth=0.8)
         axes.axhline(limits[1], color="grey", linestyle="--", linewidth=0.8)
         worst = data.iloc[np.argsort(-excess)].query("outside").drop_duplicates("sample").head(len(_MARKS))
@@ -158,7 +159,8 @@ def domain(model: Model) -> Iterator[Figure]:
         keys = [axes.plot(*points[row], mark, color="C3")[0] for row, mark in zip(worst.index, _MARKS, strict=False)]
         if keys:
             axes.legend(keys, worst["sample"], **_BESIDE)
-        axes.set(xscale="log", yscale="log", xlabel="Hotelling's T²", ylabel="Q, the sum of squared residuals")
+        scale = "log" if excess.max() > 5 else "linear"
+        axes.set(xscale=scale, yscale=scale, xlabel="Hotelling's T²", ylabel="Q, the sum of squared residuals")
         axes.margins(0.1)
 
     caption = (

@@ -58,7 +58,7 @@ class IntervalEvolution:
             sizes = rng.integers((most + 1) // 2, most + 1, self.population)
             return [self._born(draw[:size].tolist()) for draw, size in zip(draws, sizes, strict=True)]
         pairs = rng.integers(len(self.survivors), size=(self.population, 2, _TOURNAMENT)).min(axis=2)
-        return [self._child(*pair, draw) for pair, draw in zip(pairs, draws, strict=True)]
+        return [self._child(mother, father, draw) for (mother, father), draw in zip(pairs, draws, strict=True)]
 
     def _child(self, mother: int, father: int, draw: Array) -> _Individual:
         first, second = self.survivors[mother].choice, self.survivors[father].choice

@@ -60,7 +60,7 @@ class Intervals:
         if not self._overlap:
             return list(order[: self.most])
         spent = np.logical_or.accumulate(self._reads[list(order)]).sum(axis=1)
-        return list(order[: np.searchsorted(spent, self.budget, side="right")])
+        return list(order[: int((spent <= self.budget).sum())])
 
     def errors(self, choices: Sequence[Choice]) -> Array:
         """The RMSECV at the best number of components; its geometric mean, for several targets."""

@@ -5,7 +5,7 @@ import sys
 import traceback
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
@@ -55,15 +55,14 @@ class Catalog:
             self._forget()
 
     def add_file(self, path: str | os.PathLike[str]) -> ModuleType:
-        """Load a plugin from a file, in place of any earlier load of it. Any fault in it is a `StokerError`."""
+        """Load a file, in place of any earlier load or editable install of it. A fault in it is a `StokerError`."""
         from stoker.declare.plugin_file import import_file
         from stoker.runtime import StokerError
 
         label, module = os.fspath(path), None
         for name, plugin in self._manager.list_name_plugin():
-            if getattr(plugin, "STOKER_FILE", None) == Path(path).resolve():
+            if (file := getattr(plugin, "__file__", None)) and Path(file).resolve() == Path(path).resolve():
                 self._manager.unregister(name=name)
-        self.problems[:] = [problem for problem in self.problems if not _is_about(problem, label)]
         with self._guard(label, "failed to load"):
             self.add(module := import_file(Path(path)), label)
         if (problems := self.problems_of(label)) or module is None:
@@ -86,9 +85,8 @@ class Catalog:
             label, function = implementation.plugin_name, implementation.function
             with self._guard(label, f"failed in {hook}"):
                 if hook == "stoker_commands" and implementation.argnames and not _is_own(label):
-                    answer = add_commands(function, arguments["app"])
-                else:
-                    answer = function(*(arguments[name] for name in implementation.argnames))
+                    function = partial(add_commands, function)
+                answer = function(*(arguments[name] for name in implementation.argnames))
                 answers.append((label, _listed(answer) if hook in _LISTING_HOOKS else answer))
         return answers
 
@@ -231,11 +229,11 @@ def _described(error: BaseException) -> str:
     if isinstance(error, SyntaxError):
         return f"SyntaxError: {error.msg} ({error.filename}, line {error.lineno})"
     text = f"it called exit({error.code!r})" if isinstance(error, SystemExit) else f"{type(error).__name__}: {error}"
-    frames = [
-        (frame.f_globals.get("__name__", "").partition(".")[0], frame.f_code.co_filename, line)
-        for frame, line in traceback.walk_tb(error.__traceback__)
-    ]
-    plumbing = ("stoker", "importlib", "_frozen_importlib", "_frozen_importlib_external", "contextlib")
-    outside = [frame for frame in frames if frame[0] not in plumbing and not frame[1].startswith("<")]
-    own = [f" ({file}, line {line})" for package, file, line in outside if package == outside[0][0]]
-    return text.rstrip(".") + "".join(own[-1:])
+    package, place = None, ""
+    for frame, line in traceback.walk_tb(error.__traceback__):
+        code, home = frame.f_code, frame.f_globals.get("__name__", "").partition(".")[0]
+        if package is None and code.co_name.startswith(("<module>", "stoker_")):
+            package = home
+        if home == package:
+            place = f" ({code.co_filename}, line {line})"
+    return text.rstrip(".") + place

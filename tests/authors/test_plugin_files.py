@@ -81,6 +81,13 @@ def test_loading_a_file_again_takes_its_edits(file):
     assert not installed().problems
 
 
+def test_a_file_stands_in_for_its_own_editable_install(install, tmp_path):
+    install("trial", OWN_ESTIMATOR)
+    load_plugin(tmp_path / "site" / "trial.py")
+    assert "kiln" in installed().processes
+    assert not installed().problems
+
+
 def test_a_file_does_not_replace_the_module_of_its_name(tmp_path):
     (tmp_path / "json.py").write_text(OWN_ESTIMATOR)
     assert load_plugin(tmp_path / "json.py").__name__ == "json_plugin"

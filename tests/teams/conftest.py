@@ -41,9 +41,15 @@ class Spy(Ridge):
     def to_form(self):
         return Linear(self.coef_[:, None], np.array([self.intercept_]))
 
+class Formless(Ridge):
+    pass
+
 @stoker.hookimpl
 def stoker_families():
-    return [stoker.Family("spy", "spy:Spy", {"alpha": FloatDistribution(0.01, 100, log=True)}, trials=12)]
+    return [
+        stoker.Family("spy", "spy:Spy", {"alpha": FloatDistribution(0.01, 100, log=True)}, trials=12),
+        stoker.Family("formless", Formless, trusted_types=["spy.Formless"]),
+    ]
 """
 
 

@@ -30,6 +30,12 @@ def test_two_workers_give_the_same_model_on_one_thread_each(search, alone, spy, 
     assert threads == {1}
 
 
+def test_a_files_estimator_is_stored_by_another_process_and_loads_here(spy, runs, tmp_path):
+    model = stoker.train("table", runs, targets="y", families="formless", workers=2, register=False).model
+    model.save(tmp_path / "model.stoker")
+    assert stoker.load(tmp_path / "model.stoker").predict(runs).equals(model.predict(runs))
+
+
 def test_by_default_the_search_begins_here_and_moves_to_the_cores(search, alone, spy, monkeypatch):
     monkeypatch.setattr("joblib.cpu_count", lambda: 2)
     monkeypatch.setattr("stoker.search.workers._SECONDS_ALONE", 0.01)

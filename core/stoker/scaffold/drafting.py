@@ -129,10 +129,11 @@ def _declare_inputs(draft: Draft, table: Table, headers: Sequence[str]) -> None:
             analyses[header] = shared
     marks = [header for header, each in analyses.items() if not each.varies]
     label = feedstock_header(table)
-    if label in headers and len(marks) > 1:
+    if label and label in headers and len(marks) > 1:
         # A name would put every new feedstock outside the model's domain.
         draft.left_out[label] = "the analyses describe the feedstock"
-    feedstock = table.frame.groupby(marks or [label], dropna=False).ngroup() if marks or label else None
+    marks = marks or ([label] if label else [])
+    feedstock = table.frame.groupby(marks, dropna=False).ngroup() if marks else None
     draft.inputs += analyses.values()
     for header in headers:
         if header not in analyses and header not in draft.left_out:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from stoker.declare.family import Context
-from stoker.declare.process import Process, Quantity
+from stoker.declare.process import Process, Quantity, Target
 from stoker.runtime.parts import Array
 
 _GROUPS = 6
@@ -46,7 +46,7 @@ def table_of(process: Process, rows: int) -> pd.DataFrame:
         columns |= {f"{band:g}": values for band, values in zip(_AXIS, _spectra(causes, random).T, strict=True)}
     elif not process.inputs:
         columns |= {f"setting {letter}": values for letter, values in zip("abc", causes.T, strict=True)}
-    targets = process.targets or [Quantity("response")]
+    targets = process.targets or [Target("response")]
     for target, shares in zip(targets, _responses(causes, len(targets), random).T, strict=True):
         columns[target.name] = _within(target, shares)
     return pd.DataFrame(columns)

@@ -34,7 +34,7 @@ PLAIN: dict[str, Callable[[int], Any]] = {
         GaussianProcessRegressor(1.0 * kernels.Matern([3.0] * columns) + kernels.WhiteKernel(0.05), normalize_y=True),
     ),
     "extra_trees": lambda _: ExtraTreesRegressor(random_state=0),
-    "boosted_trees": lambda _: GradientBoostingRegressor(n_estimators=150, max_depth=5, random_state=0),
+    "boosted_trees": lambda _: GradientBoostingRegressor(n_estimators=250, max_depth=6, subsample=0.75, random_state=0),
 }
 
 

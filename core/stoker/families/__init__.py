@@ -42,9 +42,9 @@ def stoker_families() -> list[Family]:
             "stoker.families.trees:BoostedTrees",
             _boosted_trees_space,
             summary="Gradient boosting of small randomised trees",
-            starts=[{"depth": 5, "learning_rate": 0.08, "feature_share": 0.7}],
+            starts=[{"depth": 6, "learning_rate": 0.09, "feature_share": 0.8}],
             trials=1,
-            trust=(2.0, 2.0),
+            trust=(5.0, 2.0),
         ),
     ]
 

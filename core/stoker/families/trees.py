@@ -14,6 +14,7 @@ from stoker.runtime.parts import Array
 from stoker.runtime.trees import Trees
 
 _MOST_LEAVES = 1000
+_BOOSTED_SHARE = 0.75
 
 
 class ExtraTrees(FormRegressor):
@@ -49,14 +50,14 @@ class ExtraTrees(FormRegressor):
 
 
 class BoostedTrees(FormRegressor):
-    """Least-squares gradient boosting. Random thresholds make the sum smoother than best splits would."""
+    """Stochastic least-squares boosting. Random thresholds make the sum smoother than best splits would."""
 
     def __init__(
         self,
-        trees: int = 150,
-        depth: int = 5,
-        learning_rate: float = 0.08,
-        feature_share: float = 0.7,
+        trees: int = 250,
+        depth: int = 6,
+        learning_rate: float = 0.09,
+        feature_share: float = 0.8,
         random_state: int | None = None,
     ) -> None:
         self.trees = trees
@@ -66,12 +67,13 @@ class BoostedTrees(FormRegressor):
         self.random_state = random_state
 
     def fit_form(self, x: Array, y: Array, context: Context) -> Form:
-        grower = _Grower(x, self.random_state, self.feature_share, max_depth=self.depth, min_samples_leaf=2)
+        leaf_rows = 1 if len(y) < 100 else 2
+        grower = _Grower(x, self.random_state, self.feature_share, max_depth=self.depth, min_samples_leaf=leaf_rows)
         scale = y.std() or 1.0
         residuals = (y - y.mean()) / scale
         trees = []
         for _ in range(self.trees):
-            trees.append(grower.grow(residuals))
+            trees.append(grower.grow(residuals, grower.random.permutation(len(y))[: round(_BOOSTED_SHARE * len(y))]))
             residuals = residuals - self.learning_rate * trees[-1].predict(grower.x)[:, 0]
         return as_form(trees, scale * self.learning_rate, y.mean())
 

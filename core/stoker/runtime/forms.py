@@ -1,6 +1,7 @@
 """Plain forms: what a fitted estimator reduces to. Each maps (rows, columns) to (rows, outputs)."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -38,9 +39,19 @@ class Quadratic(Form, kind="quadratic"):
     """(terms, outputs)"""
     intercept: Array
 
+    @cached_property
+    def _matrix(self) -> tuple[Array, Array]:
+        """The columns that it reads, and the coefficients by (second column or none, first column, output)."""
+        columns = np.union1d(self.first, self.second[self.second >= 0]).astype(np.intp)
+        matrix = np.zeros((len(columns) + 1, len(columns), len(self.intercept)))
+        second = np.where(self.second < 0, -1, np.searchsorted(columns, self.second))
+        np.add.at(matrix, (second, np.searchsorted(columns, self.first)), self.coefficients)
+        return columns, matrix
+
     def predict(self, x: Array) -> Array:
-        terms = x[:, self.first] * np.where(self.second < 0, 1.0, x[:, self.second])
-        return terms @ self.coefficients + self.intercept
+        columns, matrix = self._matrix
+        x = x[:, columns]
+        return np.einsum("ij,ijk->ik", x, np.tensordot(x, matrix[:-1], 1) + matrix[-1]) + self.intercept
 
 
 class Network(Form, kind="network"):

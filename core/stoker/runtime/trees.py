@@ -1,12 +1,14 @@
 """The plain form of a forest or a boosted ensemble."""
 
+from functools import cached_property
+
 import numpy as np
 
 from .forms import Form
 from .parts import Array
 
-_STEPS_BETWEEN_SWEEPS = 4
-_WALKERS = 2**15
+_STEPS_BETWEEN_SWEEPS = 6
+_WALKERS = 2**14
 
 
 class Trees(Form, kind="trees"):
@@ -31,18 +33,26 @@ class Trees(Form, kind="trees"):
         sums = [self._leaf_sums(x[start : start + block]) for start in range(0, len(x), block)]
         return np.concatenate([np.empty(0), *sums])[:, None] + self.intercept
 
+    @cached_property
+    def _links(self) -> tuple[Array, Array]:
+        """`take` would convert narrower indices on every call."""
+        return self.left.astype(np.intp), self.column.astype(np.intp)
+
     def _leaf_sums(self, x: Array) -> Array:
         rows, trees = len(x), len(self.roots)
-        cells = x.ravel()
-        leaves = np.empty(rows * trees, dtype=self.left.dtype)
+        cells, (left, column) = x.ravel(), self._links
+        leaves = np.empty(rows * trees, dtype=np.intp)
         walker = np.arange(rows * trees)
-        node = np.repeat(self.roots, rows)
-        start = np.tile(np.arange(rows, dtype=self.left.dtype) * x.shape[1], trees)
+        node = np.repeat(self.roots.astype(np.intp), rows)
+        start = np.tile(np.arange(rows) * x.shape[1], trees)
         while len(node):
-            for _ in range(_STEPS_BETWEEN_SWEEPS):
-                right = cells.take(start + self.column.take(node)) > self.threshold.take(node)
-                node = self.left.take(node) + right
+            for _ in range(_STEPS_BETWEEN_SWEEPS):  # "wrap" never applies, and is the quickest mode.
+                cell = column.take(node, mode="wrap")
+                cell += start
+                right = cells.take(cell, mode="wrap") > self.threshold.take(node, mode="wrap")
+                node = left.take(node, mode="wrap")
+                node += right
             leaves[walker] = node
-            going = np.flatnonzero(self.left.take(node) != node)
+            going = np.flatnonzero(left.take(node, mode="wrap") != node)
             walker, node, start = walker.take(going), node.take(going), start.take(going)
         return self.value.take(leaves).reshape(trees, rows).sum(axis=0)

@@ -1,6 +1,7 @@
 """The real `dask scheduler` and `dask worker` programs, on loopback."""
 
 import json
+import logging
 import os
 import pickle
 import socket
@@ -180,8 +181,10 @@ def test_losing_every_worker_ends_the_search(empty, search, spy, monkeypatch):
         search(scheduler=empty.address)
 
 
-def test_losing_the_scheduler_ends_the_search(empty, search):
+def test_losing_the_scheduler_ends_the_search(empty, search, caplog, monkeypatch):
     """Last, as it takes the scheduler."""
+    monkeypatch.setattr(logging.getLogger("distributed"), "propagate", True)
     empty.add_workers(1)
     with pytest.raises(stoker.StokerError, match=r"stopped answering.*resumes"):
         search(scheduler=empty.address, progress=lambda _: empty.stop(empty.scheduler))
+    assert "Traceback" not in caplog.text

@@ -1,5 +1,6 @@
 """Workers on a Dask cluster."""
 
+import logging
 import math
 import operator
 import pickle
@@ -47,8 +48,8 @@ class Cluster:
         cls, address: str, fitter: Fitter, families: Sequence[Family], tell: Callable[[str], None]
     ) -> Iterator[Self]:
         """Refuses a cluster that could not do the work."""
-        with _connect(address := address.strip()) as client:
-            # When its scheduler dies, the client's own loop would print tracebacks beside the message.
+        with _quiet(logging.getLogger("distributed.client")), _connect(address := address.strip()) as client:
+            # When its scheduler dies, the client's own loop would print tracebacks too.
             client.loop.asyncio_loop.set_exception_handler(lambda *_: None)
             try:
                 client.wait_for_workers(1, timeout=FIRST_WORKER_SECONDS)
@@ -113,6 +114,16 @@ class Cluster:
                     "Install Stoker and its plugins on every worker."
                 )
             raise StokerError(f"{cause} {_RESUME}") from error
+
+
+@contextmanager
+def _quiet(logger: logging.Logger) -> Iterator[None]:
+    """Dask logs, with tracebacks, the faults that `_faults` explains."""
+    logger.addFilter(mute := lambda _: False)
+    try:
+        yield
+    finally:
+        logger.removeFilter(mute)
 
 
 def _connect(address: str) -> Any:

@@ -12,7 +12,6 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import cloudpickle
-import sklearn
 from threadpoolctl import ThreadpoolController
 
 from stoker.declare.family import Family
@@ -31,6 +30,8 @@ class Fitter:
     problem: "Problem"
 
     def run(self, job: Job) -> Outcome:
+        import sklearn  # Not at the top, so that workers can be started before it is loaded.
+
         method, arguments = portable_job(job)  # Importing an estimator may load a thread pool, to be limited too.
         start = time.perf_counter()
         with _CALM.held(), sklearn.config_context(assume_finite=True):

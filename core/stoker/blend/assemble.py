@@ -114,10 +114,10 @@ class Assembly:
         return list(dict.fromkeys(weighted))
 
     def _shown(self, t: int, family: str) -> Trial:
-        """The family's trial that the leaderboard describes: the one in the model, else its best."""
+        """The family's trial that the leaderboard describes: its best, or a cheap sensor's one member."""
         pool = self.pools[t]
         own = self.weights["known"][t] * (pool.families == family)
-        return pool.trials[int(np.argmax(own)) if own.any() else pool.best_of(family)]
+        return pool.trials[int(np.argmax(own)) if self.one_sensor and own.any() else pool.best_of(family)]
 
     def _refit(self, workers: Workers) -> bool:
         shown = [self._shown(t, name) for t, pool in enumerate(self.pools) for name in dict.fromkeys(pool.families)]

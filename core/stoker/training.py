@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence, Sized
 from dataclasses import asdict, dataclass, fields, replace
 from datetime import UTC, datetime
-from typing import Any, TypeVar
+from typing import Any
 
 import pandas as pd
 
@@ -27,7 +27,6 @@ from stoker.search.space import as_distribution, as_plain
 from stoker.search.workers import start_workers_early
 from stoker.workspace import workspace
 
-T = TypeVar("T")
 _clock = time.monotonic  # `train` has a parameter named `time`.
 _RECORDED = {field.name for field in (*fields(Choices), *fields(Settings))} - {"workers", "scheduler"}
 
@@ -181,8 +180,8 @@ def _as_before(
     return settings
 
 
-def _listed(value: T | Sequence[T] | None) -> list[Any]:
-    return [] if value is None else [value] if isinstance(value, str | Family) else list(value)  # type: ignore[call-overload]
+def _listed(value: Any) -> list[Any]:
+    return [] if value is None else [value] if isinstance(value, str | Family) else list(value)
 
 
 def _options(choices: Choices, settings: Settings) -> dict[str, Any]:

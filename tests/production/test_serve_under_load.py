@@ -6,7 +6,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-import httpx
+import httpx2
 import numpy as np
 import pytest
 from fastapi.testclient import TestClient
@@ -34,7 +34,7 @@ def test_a_running_server_follows_a_promotion_and_outlives_its_registry(frozen, 
     command = [sys.executable, "-m", "stoker", "serve", "plant@production", "--port", "0", "--poll", "0.05"]
 
     def keep_asking(url):
-        with httpx.Client(trust_env=False, timeout=60) as client:
+        with httpx2.Client(trust_env=False, timeout=60) as client:
             while not stop.is_set():
                 reply = client.post(f"{url}/models/plant/predict", json=row).raise_for_status().json()
                 assert reply["prediction"]["h2"] == pytest.approx(cases[reply["version"]].expected["h2"][0])
@@ -46,7 +46,7 @@ def test_a_running_server_follows_a_promotion_and_outlives_its_registry(frozen, 
             callers = [pool.submit(keep_asking, url) for _ in range(4)]
 
             def becomes(status):
-                until(lambda: httpx.get(f"{url}/health", trust_env=False).json()["status"] == status)
+                until(lambda: httpx2.get(f"{url}/health", trust_env=False).json()["status"] == status)
 
             until(lambda: "1" in seen)
             release(cases["2"].path)
@@ -100,8 +100,8 @@ def test_concurrent_requests_share_a_call_but_not_their_faults(frozen, monkeypat
         return predict(self, x, *arguments)
 
     async def ask(rows):
-        transport = httpx.ASGITransport(app, raise_app_exceptions=False)
-        async with httpx.AsyncClient(transport=transport, base_url="http://localhost") as client:
+        transport = httpx2.ASGITransport(app, raise_app_exceptions=False)
+        async with httpx2.AsyncClient(transport=transport, base_url="http://localhost") as client:
             return await asyncio.gather(*(client.post("/models/routes/predict", json=row) for row in rows))
 
     monkeypatch.setattr(Model, "predict_matrix", counted)

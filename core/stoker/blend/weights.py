@@ -1,6 +1,7 @@
 """Choosing candidates, and their weights, from held-out errors."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 from scipy.optimize import nnls
@@ -71,7 +72,7 @@ def _within_one_sensor(pools: Sequence[Pool], fold: Fold | None) -> list[Array]:
     """One candidate that fits all targets on the same bands, or each target's best on its share of them."""
     losses = [pool.losses(fold) for pool in pools]
     shared = [[len(trial.candidate.targets) > 1 for trial in pool.trials] for pool in pools]
-    options = [[pool.trials.index(trial) for pool in pools] for trial in np.compress(shared[0], pools[0].trials)]
+    options = [[pool.trials.index(trial) for pool in pools] for trial in compress(pools[0].trials, shared[0])]
     if not any(all(each) for each in shared):
         options.append([int(np.argmin(np.where(s, np.inf, loss))) for s, loss in zip(shared, losses, strict=True)])
     best = min(options, key=lambda picks: sum(loss[pick] for loss, pick in zip(losses, picks, strict=True)))

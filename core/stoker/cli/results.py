@@ -1,7 +1,7 @@
 """Showing a training while it runs, and when it is done."""
 
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -68,5 +68,5 @@ def _blend_row(scores: list[Mapping[str, Any]]) -> dict[str, Any]:
     return row | {"r2": main["r2"], "rmse_groups": groups.get("rmse"), "r2_groups": groups.get("r2")}
 
 
-def _filled(rows: list[Mapping[str, Any]], columns: Any) -> list[str]:
+def _filled(rows: Sequence[Mapping[str, Any]], columns: Iterable[str]) -> list[str]:
     return [column for column in columns if any(row.get(column) not in (None, "") for row in rows)]

@@ -30,7 +30,7 @@ class TableDomain(Domain, kind="table_domain"):
     def check(self, x: Array, notes: Notes) -> None:
         values = x[:, self.columns]
         beyond = (values < self.low - self.margin) | (values > self.high + self.margin)
-        for j in np.flatnonzero(beyond.any(axis=0)):
+        for j in np.flatnonzero(beyond.any(axis=0)).tolist():
             trained = f"is outside the training range, {self.low[j]:g} to {self.high[j]:g}"
             texts = [f"{self.names[j]} {value:g} {trained}" for value in values[beyond[:, j], j]]
             notes.add(beyond[:, j], texts, outside=True)

@@ -30,6 +30,11 @@ class Grouping:
     description: str
 
     @property
+    def composition(self) -> Array:
+        """The inputs by which a feedstock is recognised."""
+        return self.feedstocks.columns if self.feedstocks else np.array([], dtype=int)
+
+    @property
     def nearly_ungrouped(self) -> bool:
         """Whether holding out samples and holding out groups come to the same."""
         return _count(self.groups) >= _NEARLY_ALL * _count(self.samples)

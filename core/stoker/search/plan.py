@@ -131,8 +131,7 @@ class _Planner:
         self.nested = grouping.samples.max() < NESTED_UP_TO_SAMPLES
         self.patterns = gap_patterns(data)
         self.probed = rng.permutation(len(self.rows)) < _PROBED_ROWS
-        by_composition = grouping.feedstocks.columns if grouping.feedstocks else []
-        self.hides_feedstock = np.append(self.patterns[:, by_composition].any(axis=1), False)
+        self.hides_feedstock = np.append(self.patterns[:, grouping.composition].any(axis=1), False)
         self.splits: list[Split] = []
         self.known: list[Array] = []
 

@@ -70,7 +70,7 @@ class Problem:
         return problem
 
     def shape(self, family: Family, targets: Sequence[int]) -> Shape:
-        rows = ~np.isnan(self.y[:, list(targets)]).all(axis=1)
+        rows = _labelled(self.y[:, list(targets)])
         context = self._context(family, targets).take(rows)
         return Shape(
             rows=int(rows.sum()),
@@ -116,7 +116,7 @@ class Problem:
 
     def _predict_split(self, candidate: Candidate, split: Split) -> Array:
         values = np.full((len(split.test), len(candidate.targets)), np.nan)
-        learnable = (~np.isnan(self.y[np.ix_(split.train, candidate.targets)])).sum(axis=0) >= MIN_TRAINING_ROWS
+        learnable = (~np.isnan(self.y[split.train][:, candidate.targets])).sum(axis=0) >= MIN_TRAINING_ROWS
         if learnable.any() and len(split.test):
             candidate = replace(candidate, targets=tuple(np.compress(learnable, candidate.targets)))
             design = self.design(split.train)
@@ -128,7 +128,7 @@ class Problem:
 
     def _cross_predict(self, candidate: Candidate, splits: Sequence[Split]) -> Array:
         y = self.y[:, list(candidate.targets)]
-        labelled = ~np.isnan(y).all(axis=1)
+        labelled = _labelled(y)
         position = np.cumsum(labelled) - 1
         asked = [
             labelled[split.test] & ((~np.isnan(y[split.train])).sum(axis=0).min() >= MIN_TRAINING_ROWS)
@@ -151,11 +151,11 @@ class Problem:
 
     def _fit(self, candidate: Candidate, x: Array, rows: Array) -> Any:
         family, targets = candidate.family, list(candidate.targets)
-        y = self.y[np.ix_(rows, targets)]
+        y = self.y[rows][:, targets]
         if not family.plain:
             y = y / np.where(self.baseline[targets] < 0, 1.0, x[:, self.baseline[targets]])
             y = np.log(y, out=y, where=self.log[targets])
-        labelled = ~np.isnan(y).all(axis=1)
+        labelled = _labelled(y)
         context = self._context(family, targets).take(rows[labelled])
         estimator = family.build(candidate.params, candidate.seed)
         extras = {"context": context} if "context" in inspect.signature(estimator.fit).parameters else {}
@@ -199,6 +199,11 @@ def _apply(design: Design | None, x: Array) -> Array:
     return design.apply(x) if design else x
 
 
+def _labelled(y: Array) -> Array:
+    """The rows that have any of these targets."""
+    return np.asarray(~np.isnan(y).all(axis=1))
+
+
 def _medians(x: Array) -> Array:
     if not np.isnan(x).any():
         return np.median(x, axis=0)
@@ -218,11 +223,10 @@ def _usable_features(data: Dataset) -> dict[str, str]:
 
 
 def _roles(data: Dataset, grouping: Grouping, features: Mapping[str, str]) -> list[str]:
-    composition = grouping.feedstocks.columns if grouping.feedstocks else []
     roles = []
     for j, column in enumerate(data.inputs):
         if column.categories is None:
-            roles.append("composition" if j in composition else column.role)
+            roles.append("composition" if j in grouping.composition else column.role)
         else:
             roles += ["category"] * len(column.categories)
     return roles + ["derived"] * len(features)

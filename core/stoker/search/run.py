@@ -18,7 +18,8 @@ def make_studies(
     problem: Problem, plan: Plan, process: Process, settings: Settings
 ) -> tuple[list[Study], dict[tuple[str, int], str]]:
     """A study for each family and target, and by family and target the reason why some have none."""
-    studies, absent = [], {}
+    studies = []
+    absent: dict[tuple[str, int], str] = {}
     everything = tuple(range(problem.y.shape[1]))
     for family in settings.families:
         for targets in [everything] if family.multi_target else [(t,) for t in everything]:

@@ -43,7 +43,7 @@ def trainable(data: Dataset, named: bool) -> Dataset:
         data,
         targets=[data.targets[t] for t in kept],
         x=data.x[rows],
-        y=data.y[np.ix_(rows, kept)],
+        y=data.y[rows][:, kept],
         rows=data.rows[rows],
         sample=data.sample and Labels(data.sample.header, np.compress(rows, data.sample.values).tolist()),
         group=data.group and Labels(data.group.header, np.compress(rows, data.group.values).tolist()),

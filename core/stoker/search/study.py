@@ -72,7 +72,7 @@ class Study:
         self.trials: list[Trial] = []
         self._plan, self._seed = plan, seed
         self._starts = list(for_shape(family.starts, shape))
-        self._truth = problem.y[np.ix_(plan.row, targets)]
+        self._truth = problem.y[:, targets][plan.row]
         self._variance = np.nanvar(problem.y[:, targets], axis=0)
         self._scorable = scorable_slots(problem, plan)[:, targets]
         self._tried: set[str] = set()

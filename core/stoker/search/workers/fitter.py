@@ -8,16 +8,19 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any
 
 import cloudpickle
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from stoker.declare.family import Family
 
 if TYPE_CHECKING:
     from stoker.search.problem import Problem
+
+_LARGE_BLOCK_BYTES = 30 * 2**20
 
 Job = tuple[Callable[..., Any], tuple[Any, ...]]
 """A method of `Problem`, and its arguments, of which the first is a `Candidate`."""
@@ -33,6 +36,7 @@ class Fitter:
         import sklearn  # Not at the top, so that workers can be started before it is loaded.
 
         method, arguments = portable_job(job)  # Importing an estimator may load a thread pool, to be limited too.
+        _keep_freed_memory()
         start = time.perf_counter()
         with _CALM.held(), sklearn.config_context(assume_finite=True):
             try:
@@ -89,6 +93,12 @@ class _Calm:
 
 
 _CALM = _Calm()
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """Once glibc has freed one large block, it reuses smaller ones, and no longer pages in each temporary anew."""
+    np.empty(_LARGE_BLOCK_BYTES, dtype=np.uint8)
 
 
 @lru_cache(maxsize=1)

@@ -1,7 +1,7 @@
 """Two workers against one on the torrefaction task, the serial share, and the size from which a cluster pays.
 
-The task is the published table in ../shared/data; without it, a simulated one of that size. Each training is a cold
-`stoker train` of all six targets with the default families, registered in a workspace that exists.
+The task is the published table in ../shared/data; without it, a simulated one of that size. Each training has all
+six targets and the default families. On the command line it starts cold, and registers in a workspace that exists.
 """
 
 import json
@@ -16,6 +16,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from timing import Comparison, show
+
+import stoker
 
 TASK = Path(__file__).resolve().parents[2] / "shared" / "data" / "tasks" / "torrefaction-su.csv"
 CLUSTER_CORES = 8
@@ -52,6 +54,7 @@ def run() -> list[Comparison]:
         data, kind = (TASK, "published") if TASK.exists() else (_simulate(folder), "simulated")
         _train(folder, data, "--family", "ridge", "--target", "hhv", "--trials", "1", "--workers", "1")
         one, two = (_train(folder, data, "--workers", count) for count in "12")
+        alone, first, again = (_in_python(data, count) for count in (1, 2, 2))
         with _cluster(folder) as address:
             dask = _train(folder, data, "--scheduler", address)
     if not one["scores"] == two["scores"] == dask["scores"]:
@@ -70,7 +73,8 @@ def run() -> list[Comparison]:
             one["wall"],
             f"serial share {serial:.0%} ({serial * one['cpu']:.1f} s of CPU: imports, reading, blending, registering)",
         ),
-        Comparison(f"{job}: search and blend, two workers", two["search"], "One worker", one["search"]),
+        Comparison(f"{job}: `stoker.train`, two new workers", first, "One worker", alone, "not registered"),
+        Comparison(f"{job}: `stoker.train`, the same two workers again", again, "One worker", alone, "not registered"),
         Comparison(
             f"{job}: search and blend, two Dask workers on loopback",
             dask["search"],
@@ -82,9 +86,14 @@ def run() -> list[Comparison]:
     ]
 
 
-def _simulate(folder: Path) -> Path:
-    import stoker
+def _in_python(data: Path, workers: int) -> float:
+    train = stoker.train  # Its imports are not the workers' cost.
+    start = time.perf_counter()
+    train("torrefaction", data, workers=workers, register=False)
+    return time.perf_counter() - start
 
+
+def _simulate(folder: Path) -> Path:
     stoker.example("torrefaction", 500, seed=int(time.time())).to_csv(folder / "runs.csv", index=False)
     return folder / "runs.csv"
 

@@ -43,7 +43,7 @@ def test_a_gap_counts_as_no_value_rather_than_as_the_mean():
 def test_a_target_with_no_value_is_refused(runs):
     x, y = runs(20)
     y[:, 2] = np.nan
-    with pytest.raises(ValueError, match="no value"):
+    with pytest.raises(ValueError, match="NaN in every row"):
         Bpnn().fit(x, y)
 
 

@@ -50,7 +50,7 @@ class Bpnn(FormRegressor):
         self.random_state = random_state
 
     def fit_form(self, x: Array, y: Array, context: Context) -> Chain:
-        self._check(y)
+        self._check()
         columns = uncorrelated_columns(x, self.max_correlation)
         self.dropped_inputs_ = [name for j, name in enumerate(context.names) if j not in columns]
         kept = y if self.outlier_fence is None else without_outliers(x[:, columns], y, self.outlier_fence)
@@ -81,7 +81,7 @@ class Bpnn(FormRegressor):
         """(starts, genes) for back-propagation, given the standardised rows."""
         return rng.standard_normal((self.restarts, problem.size)) * problem.spreads()
 
-    def _check(self, y: Array) -> None:
+    def _check(self) -> None:
         for name in ("hidden", "iterations", "restarts"):
             check_scalar(getattr(self, name), name, Integral, min_val=1)
         check_scalar(self.decay, "decay", Real, min_val=0)
@@ -89,8 +89,6 @@ class Bpnn(FormRegressor):
             check_scalar(self.max_correlation, "max_correlation", Real, min_val=0, max_val=1)
         if self.outlier_fence is not None:
             check_scalar(self.outlier_fence, "outlier_fence", Real, min_val=0)
-        if np.isnan(y).all(axis=0).any():
-            raise ValueError("A target has no value in any training row.")
 
 
 class GaBpnn(Bpnn):
@@ -127,8 +125,8 @@ class GaBpnn(Bpnn):
         genes, self.convergence_ = evolution.run(fitness.errors, self.generations)
         return genes[None]
 
-    def _check(self, y: Array) -> None:
-        super()._check(y)
+    def _check(self) -> None:
+        super()._check()
         check_scalar(self.population, "population", Integral, min_val=2)
         check_scalar(self.generations, "generations", Integral, min_val=0)
         for name in ("crossover", "mutation"):

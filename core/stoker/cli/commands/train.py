@@ -1,4 +1,5 @@
 import json
+import os
 from typing import Annotated, Any
 
 import typer
@@ -43,6 +44,10 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Tune, score and register a model."""
+    if workers and 1 < workers <= (os.cpu_count() or 1) and not scheduler:
+        from stoker.search.workers.cores import start_processes
+
+        start_processes(workers)  # They import their libraries while this process does.
     from stoker.training import train
 
     keywords = reading.reading_keywords(

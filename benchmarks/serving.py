@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import httpx
+import httpx2
 import pandas as pd
 from timing import STOKER, Comparison, best_time, show
 
@@ -57,8 +57,8 @@ def running(*command: object) -> Iterator[str]:
 
 
 def _answers(url: str) -> bool:
-    with suppress(httpx.TransportError):
-        return httpx.get(f"{url}/health", trust_env=False).is_success
+    with suppress(httpx2.TransportError):
+        return httpx2.get(f"{url}/health", trust_env=False).is_success
     return False
 
 
@@ -78,8 +78,8 @@ def outcome(load: subprocess.Popen[str]) -> tuple[float, int, int]:
     return float(rate[1]), int(count[1]), sum(map(int, failures))
 
 
-def post(url: str, body: bytes) -> httpx.Response:
-    return httpx.post(url, content=body, headers=_JSON, timeout=300, trust_env=False).raise_for_status()
+def post(url: str, body: bytes) -> httpx2.Response:
+    return httpx2.post(url, content=body, headers=_JSON, timeout=300, trust_env=False).raise_for_status()
 
 
 def compare(model: stoker.Model, ours: str, theirs: str, batches: list[int], script: Path) -> Iterator[Comparison]:

@@ -110,6 +110,13 @@ def test_rows_are_numbered_as_a_spreadsheet_shows_them_and_each_one_left_out_is_
     assert [list(finding.rows) for finding in table.findings] == [[1], [17], [19]]
 
 
+def test_a_last_row_called_max_is_data_unless_it_sums_up_the_others(read):
+    table = read("\n".join([*lines(), "Max,1300,0.6,9,41"]))
+    assert len(table.rows) == len(ROWS) + 1 and "row 14" in table.findings[0].message
+    table = read("\n".join([*lines(), "Max,1137,0.343,4.5,30"]))
+    assert len(table.rows) == len(ROWS) and "left out: row 14" in table.findings[0].message
+
+
 def test_a_second_table_is_a_serious_finding(read):
     (finding,) = read("\n".join(VARIANTS["second table"])).findings
     assert finding.serious and list(finding.rows) == [15, 16, 17]

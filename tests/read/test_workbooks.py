@@ -70,6 +70,7 @@ def test_as_libreoffice_saves_it(laboratory, need, suffix):
     )
     table, expected = read_table(laboratory.with_suffix(f".{suffix}")), read_table(laboratory)
     same = ["Feedstock / C (wt%)", "HHV (MJ/kg)", "Char / C (wt%)", "Date"]
+    same += ["Yield (%)"] if suffix == "ods" else []
     pd.testing.assert_frame_equal(table.frame[same], expected.frame[same])
 
 

@@ -27,7 +27,7 @@ WhereOption = Annotated[
 ExcludeOption = Annotated[
     list[str] | None, _option("--exclude", "CONDITION", 'Leave these rows out: "ash>40", "rows 7,12-15".')
 ]
-SheetOption = Annotated[str | None, _option("--sheet", "NAME", "The workbook's sheet to read.")]
+SheetOption = Annotated[str | None, _option("--sheet", "NAME", "The sheet to read, or an instrument file's signal.")]
 ReferenceOption = Annotated[Path | None, _option("--reference", "FILE", "Laboratory values to join to spectra.")]
 
 

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from stoker.match.dataset import Finding
+from stoker.match.remarks import row_list
 from stoker.read.cells import EMPTY, FIGURES, NUMBER, TEXT, tidy_name
 from stoker.read.columns import Scan, matching
 from stoker.runtime.parts import Array
@@ -21,6 +22,7 @@ _STATISTIC = (
     r"\.?(?: values?)?(?: ?\(.*\)| ?± ?sd)? ?:?"
 )
 _SUMMARY_LABEL = rf"(?i)^\s*{_STATISTIC}\s*$"
+_CASE = re.compile(r"(?:min|max|mean|average|avg|median)", re.IGNORECASE)
 _NOTE = re.compile(r"[*†‡`]|# |(?:notes?|sources?|legend|end)\b|\S+ \S+ \S+ \S+ \S|.*[:=] ", re.IGNORECASE)
 _SUMMARIES: Sequence[Callable[..., Any]] = (
     np.nansum,
@@ -62,13 +64,17 @@ class Body:
         self.usual = np.median(self.values[self.values > 0])
         self._drop_headers(header_rows)
         summaries = self._summaries()
-        self._drop(summaries, "Summary rows, such as a mean or a total, were left out.")
-        self._drop(self._notes(summaries), "Notes or a legend under the data were left out.")
+        self._drop(summaries, "Summary rows, such as a mean or a total, were left out: {rows}.")
+        self._drop(self._notes(summaries), "Notes or a legend under the data were left out: {rows}.")
 
     def _drop(self, cells: Array, message: str, serious: bool = False) -> None:
         if (cells := cells & self.keep).any():
-            self.findings.append(Finding(message, self.rows[cells].tolist(), serious))
+            self._say(cells, message, serious)
             self.keep &= ~cells
+
+    def _say(self, cells: Array, message: str, serious: bool) -> None:
+        rows = self.rows[cells]
+        self.findings.append(Finding(message.format(rows=row_list(rows)), rows.tolist(), serious))
 
     def _texts(self, position: int) -> list[str]:
         return [tidy_name(scan.cells[position].as_py() or "") for scan in self.scans]
@@ -91,7 +97,7 @@ class Body:
                 remedy = "If its rows are data, put them under the first table's headers."
                 self._drop(np.arange(len(self.rows)) >= position, message + remedy, serious=True)
                 break
-        self._drop(repeats, "Rows that repeat the header were left out.")
+        self._drop(repeats, "Rows that repeat the header were left out: {rows}.")
 
     def _starts_a_table(self, position: int, texts: list[str], headers: list[list[str]]) -> bool:
         names = {text for text, numeric in zip(texts, self.numeric, strict=True) if text and numeric}
@@ -111,11 +117,12 @@ class Body:
         labelled &= self.keep
         data = np.flatnonzero(self.keep & ~labelled & (self.values > self.usual / 2))
         summaries = misplaced & labelled
-        for position in np.flatnonzero(labelled).tolist() if len(data) else ():
-            if position > data[-1]:
-                is_total = any(text.casefold().startswith("total") for text in self._texts(position))
-                summaries[position] |= is_total or len(data) >= _ROWS_WORTH_A_SUMMARY
-        # Elsewhere "Max" may be a case to predict: it is a summary only if its numbers are.
+        trailing = labelled & (np.arange(len(labelled)) > (data[-1] if len(data) else len(labelled)))
+        for position in np.flatnonzero(trailing).tolist():
+            texts = [text for text in self._texts(position) if re.search(_SUMMARY_LABEL, text)]
+            is_total = any(text.casefold().startswith("total") for text in texts)
+            summaries[position] |= is_total or (len(data) >= _ROWS_WORTH_A_SUMMARY and not any(map(_CASE.match, texts)))
+        # "Max" may be a case to predict: it is a summary only if its numbers are, or if it ends the table beside one.
         breaks = np.flatnonzero(labelled | self.blank)
         for position in np.flatnonzero(labelled & ~summaries).tolist():
             above = data[: np.searchsorted(data, position)]
@@ -125,6 +132,11 @@ class Body:
                 summaries[position] = self._summarises(position, block, _SUMMARIES) or (
                     above[-1] == data[-1] and self._summarises(position, above, _SUMMARIES)
                 )
+        if len(data) >= _ROWS_WORTH_A_SUMMARY and (trailing & summaries).any():
+            summaries |= trailing
+        elif len(data) >= _ROWS_WORTH_A_SUMMARY and trailing.any():
+            message = "Labelled like a summary, but read as data since the numbers do not sum up those above: {rows}."
+            self._say(trailing, f"{message} Delete such a row if it is a summary.", serious=True)
         for count in range(min(len(data) - 3, 5), 0, -1):
             # A design's corner is a row of maxima, so such rows count only beside a sum, a mean or a deviation.
             last, above = data[-count:], data[:-count]

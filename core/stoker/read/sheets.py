@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from stoker.match.dataset import Finding
+from stoker.match.remarks import row_list
 from stoker.read.body import Body
 from stoker.read.cells import FIGURES, GAP, NUMBER, TEXT, tidy_name
 from stoker.read.columns import Scan, is_identifier, labels, scan_column, settle, usual_mark
@@ -181,6 +182,6 @@ def _check_lengths(grid: Grid, layout: Layout, body: Body, parts: list[Parts], f
             )
     named = max((j + 1 for j, names in enumerate(parts) if names), default=0)
     if (short := body.keep & (lengths < named) & (lengths > 1)).any():
-        message = "Some lines have fewer cells than the header. They were read from the left, with gaps at the end."
+        message = f"Lines with fewer cells than the header were read from the left: {row_list(body.rows[short])}."
         findings.append(Finding(message, body.rows[short].tolist(), serious=True))
     return parts

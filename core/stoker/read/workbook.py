@@ -4,8 +4,9 @@ import datetime
 import io
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import product
 from typing import Any
 from xml.etree import ElementTree
 
@@ -18,6 +19,8 @@ from stoker.read.limits import MOST, check_limit, check_shape
 from stoker.runtime import StokerError
 
 _BUILT_IN_PERCENT_FORMATS = {"9", "10"}
+_ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+_ODS_TYPE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}value-type"
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]+)(\d+)"(?: s="(\d+)")?[^>/]*>(?!</c>)')
 
 
@@ -37,13 +40,14 @@ class Workbook:
     def grid(self, name: str) -> Grid:
         with self._reading():
             percents = self._inspect_xlsx(name) if "xl/workbook.xml" in self._parts else []
-            can_merge = "content.xml" not in self._parts
-            sheet = self._book.get_sheet_by_name(name, load_merged_cells=can_merge)
+            is_ods = "content.xml" in self._parts
+            sheet = self._book.get_sheet_by_name(name, load_merged_cells=not is_ods)
             if sheet.end is None:
                 return Grid(self.source, [])
             check_shape(self.source, sheet.end[0] + 1, sheet.end[1] + 1)
             rows: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
-            merged = sheet.merged_cell_ranges if can_merge else []
+            merged = [] if is_ods else sheet.merged_cell_ranges
+            percents = list(self._ods_percents(name)) if is_ods else percents
         for row, column in percents:
             if type(value := rows[row][column]) in (float, int):
                 rows[row][column] = _Percent(value)
@@ -76,6 +80,16 @@ class Workbook:
             check_shape(f"Up to its last filled cell, {self.source}", int(cells[-1][1]), max(columns.values()) + 1)
         return [(int(row) - 1, columns[letters]) for letters, row, style in cells if style in styles]
 
+    def _ods_percents(self, name: str) -> Iterator[Corner]:
+        assert self._zip
+        if b'value-type="percentage"' not in self._zip.read("content.xml"):
+            return
+        sheet = next(each for each in self._elements("content.xml", "table") if each.get(f"{_ODS}name") == name)
+        for rows, row in _repeated(sheet.iter(f"{_ODS}table-row"), "rows"):
+            for columns, cell in _repeated(row, "columns"):
+                if cell.get(_ODS_TYPE) == "percentage":
+                    yield from product(rows, columns)
+
     def _percent_styles(self) -> set[bytes]:
         formats = _BUILT_IN_PERCENT_FORMATS | {
             number.get("numFmtId")
@@ -103,6 +117,14 @@ class Workbook:
 
 class _Percent(float):
     """A number that the sheet shows a hundred times larger, with a percent sign."""
+
+
+def _repeated(elements: Iterable[ElementTree.Element], what: str) -> Iterator[tuple[range, ElementTree.Element]]:
+    """An ods sheet's rows, or a row's cells, with the positions that each fills: equal neighbours are stored once."""
+    span = range(0)
+    for element in elements:
+        span = range(span.stop, span.stop + int(element.get(f"{_ODS}number-{what}-repeated", 1)))
+        yield span, element
 
 
 def _column(letters: bytes) -> int:

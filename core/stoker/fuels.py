@@ -9,7 +9,8 @@ HHV_SPELLINGS = ("HHV", "higher heating value", "GCV", "gross calorific value", 
 
 def of_feedstock(*spellings: str) -> list[str]:
     """Each spelling with a word for the feedstock on either side: "raw HHV", "HHV biomass"."""
-    return _qualified(spellings, _FEED_WORDS)
+    # Spacing does not count in a header, so "BioMC" could be either of these. It is asked about.
+    return [spelling for spelling in _qualified(spellings, _FEED_WORDS) if spelling not in ("bio MC", "biom C")]
 
 
 def of_product(*spellings: str) -> list[str]:

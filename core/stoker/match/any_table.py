@@ -51,7 +51,7 @@ def unfit(table: Table, header: str) -> str:
     if is_date(table, header):
         return "a date"
     numeric = cells.dtype.kind == "f"
-    whole = numeric and not (cells.to_numpy() % 1).any()
+    whole = numeric and not np.modf(cells.to_numpy())[0].any()
     if (whole or not numeric) and not reading.unit:
         counts_folds = not numeric or (cells.min() <= 1 and cells.max() <= _MOST_FOLDS)
         if (_FOLD.fullmatch(reading.key) and counts_folds) or re.match(r"(?i)fold[\s_-]", header):

@@ -25,6 +25,7 @@ _OPEN, _CLOSED, _TELLING = 3.0, 0.5, 3.0
 """Points: the miss of a sum that is open, of one that is closed, and the ash that tells two bases apart."""
 _AT_ODDS = 0.05
 _MOST_STUDIES = 2000
+_LEAST_DISTINCT, _STRAY_SPANS = 10, 100
 _SERIAL = re.compile(r"\d+|(?<![A-Za-z])(?:[A-Za-z]|[IVX]+)$")
 
 
@@ -119,6 +120,22 @@ def check_fractions(measure: Measure, rows: Array, remarks: Remarks) -> None:
             f"{measure.called} seems to hold fractions among percentages, such as {values[small][0]:g}, in "
             f"{row_list(rows[small])}. Multiply them by 100, or add {excluding(rows[small])}.",
             rows[small],
+            serious=True,
+        )
+
+
+def check_strays(measure: Measure, rows: Array, remarks: Remarks) -> None:
+    """A logger's code for a fault, such as -9999, where no bound rules it out. It is one value, however common."""
+    distinct = np.unique(measure.values[np.isfinite(measure.values)])
+    if len(distinct) < _LEAST_DISTINCT:
+        return
+    low, high = distinct[len(distinct) // 10], distinct[-1 - len(distinct) // 10]
+    reach = _STRAY_SPANS * (high - low)
+    if (far := (measure.values < low - reach) | (measure.values > high + reach)).any():
+        remarks.say(
+            f"{measure.called} is mostly {low:g} to {high:g}, but {measure.values[far][0]:g} or the like in "
+            f"{row_list(rows[far])}. These are kept: empty them if they are slips, or a code for no reading.",
+            rows[far],
             serious=True,
         )
 

@@ -95,6 +95,9 @@ def survey(process: Process, data: Data, choices: Choices) -> tuple[Dataset, lis
         x = _matrix(inputs, len(table.rows))
 
     group, sample = (labels_of(table, header, remarks) if header else None for header in (jobs.group, jobs.sample))
+    for labels in (group, sample):
+        if labels and not any(labels.values):
+            remarks.refuse(f"The column {labels.header!r} is empty, so it cannot sort the rows. Fill it in.")
     time = times_of(table, jobs.time, remarks) if jobs.time else None
     if not jobs.time:
         point_out_dates(table, [h for h in table.frame.columns if h not in (jobs.group, jobs.sample)], remarks)
@@ -172,6 +175,7 @@ def _audit_values(
     rows = jobs.table.rows
     for measure in used.values():
         audit.check_fractions(measure, rows, remarks)
+        audit.check_strays(measure, rows, remarks)
         audit.check_formula(measure, measures, rows, remarks)
     audit.check_sides(
         [used[name] for name in jobs.targets if name in used], [used[name] for name in jobs.inputs], remarks

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, Self
@@ -30,9 +30,12 @@ class Choices:
 
     @classmethod
     def of(cls, **keywords: Any) -> Self:
-        """From keywords as users pass them: None for nothing, and a lone text for a list of one."""
+        """From keywords as users pass them: None for nothing, a lone value for a list of one, a number for a header."""
         given = {name: value for name, value in keywords.items() if value is not None}
-        given.update({name: [given[name]] for name in _LISTS if isinstance(given.get(name), str)})
+        for name in given.keys() & _LISTS:
+            is_many = isinstance(given[name], Iterable) and not isinstance(given[name], str)
+            given[name] = [str(each) for each in (given[name] if is_many else [given[name]])]
+        given |= {name: str(given[name]) for name in given.keys() & {"group", "sample", "time", "sheet"}}
         return cls(**given)
 
     @property
@@ -52,9 +55,8 @@ class Choices:
         return replace(saved, **changes)
 
     def resolved(self) -> "Choices":
-        """With the file of saved choices read, if `columns` names one, and a DataFrame's numbered columns as text."""
-        plain = replace(self, targets=list(map(str, self.targets)), inputs=list(map(str, self.inputs)))
-        return plain if isinstance(self.columns, Mapping) else replace(plain, columns={}).over(self.load(self.columns))
+        """With the file of saved choices read, if `columns` names one."""
+        return self if isinstance(self.columns, Mapping) else replace(self, columns={}).over(self.load(self.columns))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:

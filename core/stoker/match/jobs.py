@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from stoker.declare.checks import OUTPUT_COLUMNS
 from stoker.declare.process import Input, Process, Quantity, Target
 from stoker.match.any_table import free_inputs, unfit
 from stoker.match.choices import Choices
@@ -15,7 +16,7 @@ from stoker.runtime import StokerError
 from stoker.runtime.formula import formula_names
 from stoker.runtime.headers import key_of, readings
 
-_RESERVED = ("note", "in_domain", "model")
+_ENDS = ("_low", "_high", "_unit")
 
 
 class Jobs:
@@ -182,8 +183,9 @@ class Jobs:
         if type(meaning.quantity) is Quantity:
             used = {m.quantity.name for h, m in meanings.items() if h != header}
             used |= {each.name for each in (*self.process.inputs, *self.process.targets)} | set(self.process.features)
-            used |= {f"{name}_{end}" for name in used for end in ("low", "high")} if not as_input else set()
-            used |= set(() if as_input else _RESERVED)
+            if not as_input:  # No two of a prediction's columns may share a name, whichever target is named first.
+                longer = {name + end for name in used for end in _ENDS}
+                used |= {*longer, *(name.removesuffix(end) for name in used for end in _ENDS), *OUTPUT_COLUMNS}
             name = next((each for each in (meaning.quantity.name, header) if each not in used), f"{header} (file)")
             labelled = as_input and self.table.frame[header].dtype.kind != "f"
             meaning = replace(meaning, quantity=Input(name, categorical=True) if labelled else Quantity(name))

@@ -72,7 +72,12 @@ def predict_data(
     model: Predictor, data: Data, sheet: str | None = None, columns: Mapping[str, str] | None = None
 ) -> pd.DataFrame:
     """`Predictor.predict` for a DataFrame or a file. `columns` gives the model's names by header."""
-    if isinstance(data, pd.DataFrame) and not columns and (not model.spectrum or parse_axis(data.columns)):
+    if (
+        isinstance(data, pd.DataFrame)
+        and data.columns.nlevels == 1
+        and not columns
+        and (not model.spectrum or parse_axis(data.columns))
+    ):
         with suppress(UnknownUnitError):
             return Predictor.predict(model, data)
     taken = _take(model, data, sheet, columns or {})

@@ -11,6 +11,7 @@ from stoker.search.grouping import find_samples
 MIN_SAMPLES = 8
 MAX_ROWS = 200_000
 MAX_TABLE_COLUMNS = 5_000
+_MAX_MAGNITUDE = 1e100
 
 
 def trainable(data: Dataset, named: bool) -> Dataset:
@@ -23,6 +24,13 @@ def trainable(data: Dataset, named: bool) -> Dataset:
             f"{data.source} has {width:,} inputs, counting each category; the limit is {MAX_TABLE_COLUMNS:,}. "
             "Name the ones that matter with --input."
         )
+    for columns, values in ((data.inputs, data.x), (data.targets, data.y)):
+        for column, largest in zip(columns, np.fmax.reduce(np.abs(values), initial=0.0), strict=False):
+            if largest and not 1 / _MAX_MAGNITUDE < largest < _MAX_MAGNITUDE:
+                raise StokerError(
+                    f"{data.source}: {column.name} reaches {largest:g}, which is too far from 1 to compute with. "
+                    "Give it in another unit, or empty the cells that are no measurement."
+                )
     samples = find_samples(data)
     faults = {}
     for t, column in enumerate(data.targets):
@@ -30,6 +38,9 @@ def trainable(data: Dataset, named: bool) -> Dataset:
         count = len(np.unique(samples[observed]))
         if count < MIN_SAMPLES:
             faults[t] = f"{column.name} has too few rows: {count} distinct samples, where {MIN_SAMPLES} are needed"
+            if count < observed.sum():
+                shared = f"the same inputs or {data.sample.header!r}" if data.sample else "the same inputs"
+                faults[t] += f" (of its {observed.sum()} rows, those with {shared} are one sample)"
         elif np.ptp(data.y[observed, t]) == 0:
             faults[t] = f"{column.name} has the same value in every row"
     if not faults:

@@ -16,11 +16,13 @@ from stoker.engine import fit_model
 from stoker.match import build_dataset
 from stoker.match.choices import Choices
 from stoker.match.dataset import Dataset
+from stoker.match.naming import IGNORE
 from stoker.model import Model, as_model, is_model_file
 from stoker.plugins import installed
 from stoker.provenance import data_hash, package_versions
 from stoker.registering import register_model
 from stoker.runtime import StokerError
+from stoker.runtime.headers import readings
 from stoker.search.screen import trainable
 from stoker.search.settings import Settings
 from stoker.search.space import as_distribution, as_plain
@@ -111,7 +113,7 @@ def train(
     catalog = installed()
     process = catalog.process(process)
     earlier = None if repeat is None else _earlier_training(repeat, process)
-    options = {**earlier.record["options"], **given} if earlier else given
+    options = _over(earlier.record["options"], given) if earlier else given
     choices, settings = _choices(options), _settings(options, process, workers, scheduler)
     dataset = trainable(build_dataset(process, data, choices), named=bool(choices.targets))
     for finding in dataset.findings:
@@ -160,6 +162,20 @@ def _earlier_training(reference: str | os.PathLike[str] | Model, process: Proces
     return model
 
 
+def _over(earlier: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """The options given outrank an earlier training's. What its headers meant holds until it is said otherwise."""
+    options = {**earlier, **given}
+    if "columns" in given:
+        choices = _choices(given)
+        named = {readings(name)[0].key for name in choices.names.values() if name.casefold() not in IGNORE}
+        kept = {h: name for h, name in earlier.get("columns", {}).items() if readings(name)[0].key not in named}
+        options |= choices.keywords() | {"columns": kept | choices.names}
+    if "families" in given and "space" not in given:
+        searched = {installed().family(name).name for name in _listed(given["families"])}
+        options["space"] = {name: space for name, space in earlier.get("space", {}).items() if name in searched}
+    return options
+
+
 def _name_of(model: Model | None) -> str:
     return model.reference.rpartition("/")[0] if model and not is_model_file(model.reference) else ""
 
@@ -173,7 +189,7 @@ def _as_before(
     if packages:
         tell(f"These have changed since that model was trained, which may change the result: {', '.join(packages)}.")
     if provenance["data_sha256"] != data_hash(data):
-        tell(f"The data differs from that of {provenance['source']}: this is a new model with the same options.")
+        tell(f"The data differs from that of {provenance['source']}: this is a new model, not a copy.")
     elif settings.budget and not changed:
         counts = Counter((trial["family"], trial["study"]) for trial in earlier.record["trials"])
         return replace(settings, trial_counts=counts)

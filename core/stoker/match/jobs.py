@@ -197,7 +197,10 @@ class Jobs:
         if set(names) & set(suggested.values()):
             return _did_you_mean(suggested)
         unknown = [h for h in self._jobless() if self.table.frame[h].dtype.kind == "f"]
+        keys = set(map(key_of, names))
         reasons = "".join(f" {h!r}: {why}." for h, why in self.naming.unused.items() if any(n in why for n in names))
+        for header in filter(None, (self.group, self.sample, self.time)):
+            reasons += f" {header!r} sorts the rows, so it has no other job." * (readings(header)[0].key in keys)
         among = f" Not recognised: {quoted(unknown, 20)}." if unknown else ""
         return f"Add the column, or say which it is with --column HEADER={names[0]}.{reasons}{among}"
 

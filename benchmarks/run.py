@@ -5,13 +5,10 @@ python benchmarks/run.py [AREA ...] [--automl PYTHON] [--nirs4all PYTHON]
 
 import argparse
 import compileall
-import multiprocessing
-import warnings
-from importlib import import_module
+import os
+import subprocess
+import sys
 from pathlib import Path
-from typing import Any
-
-from timing import show
 
 AREAS = (
     *("training", "lasso", "ga_bpnn", "pls", "workers", "reading", "checking"),
@@ -19,16 +16,15 @@ AREAS = (
 )
 
 
-def run_area(area: str, keywords: dict[str, Any]) -> None:
-    warnings.simplefilter("ignore")  # The peers' own.
-    show(import_module(area).run(**keywords))
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("areas", nargs="*", default=AREAS, metavar="AREA", help=", ".join(AREAS))
-    parser.add_argument("--automl", metavar="PYTHON", help="of an environment with AutoGluon and FLAML")
-    parser.add_argument("--nirs4all", metavar="PYTHON", help="of an environment with nirs4all-aom")
+    parser.add_argument(
+        "--automl", metavar="PYTHON", type=os.path.abspath, help="of an environment with AutoGluon and FLAML"
+    )
+    parser.add_argument(
+        "--nirs4all", metavar="PYTHON", type=os.path.abspath, help="of an environment with nirs4all-aom"
+    )
     options = parser.parse_args()
     keywords = {"training": {"peers": options.automl}, "pls": {"large": True, "nirs4all": options.nirs4all}}
 
@@ -38,10 +34,9 @@ def main() -> None:
     for area in options.areas:
         print(f"\n### {area}\n", flush=True)
         # Each area starts afresh, so that one's imports and memory do not help or hurt the next.
-        process = multiprocessing.get_context("spawn").Process(target=run_area, args=(area, keywords.get(area, {})))
-        process.start()
-        process.join()
-        failed += [area] * bool(process.exitcode)
+        script = f"import {area}, timing; timing.show({area}.run(**{keywords.get(area, {})!r}))"
+        if subprocess.run([sys.executable, "-W", "ignore", "-c", script], cwd=Path(__file__).parent).returncode:
+            failed.append(area)
     if failed:
         raise SystemExit(f"Failed: {', '.join(failed)}")
 

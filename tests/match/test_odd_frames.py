@@ -37,6 +37,22 @@ def test_a_frame_with_two_header_rows_is_predicted_as_it_was_trained(frame, fit)
     pd.testing.assert_frame_equal(model.predict(stacked), model.predict(frame))
 
 
+def test_a_frame_with_units_in_its_cells_is_predicted_as_it_was_trained(frame, fit):
+    spelt = frame.assign(a=[f"{value}%" for value in frame["a"]])
+    model = fit("table", spelt, targets="y")
+    assert model.predict(spelt)["y"].to_numpy() == pytest.approx(model.predict(frame)["y"].to_numpy())
+
+
+def test_an_inputs_header_over_two_columns_is_asked_about(frame, fit, tmp_path):
+    path, model = tmp_path / "twice.csv", fit("table", frame, targets="y")
+    pd.concat([frame, frame[["a"]] + 1], axis=1).to_csv(path, index=False)
+    with pytest.raises(stoker.StokerError, match="a #2=ignore"):
+        model.predict(path)
+    chosen, _ = predict_batch(model, path, columns={"a #2": "ignore"})
+    assert chosen["y"].to_numpy() == pytest.approx(model.predict(frame)["y"].to_numpy())
+    assert len(fit("table", path, targets="y", inputs=["a", "b"]).predict(path)) == len(frame)
+
+
 def test_a_loggers_code_for_no_reading_is_pointed_out(frame, said):
     assert not stoker.check("table", frame.assign(b=np.exp(frame["b"])), targets="y").findings
     frame.loc[10:29, "b"] = -9999

@@ -13,7 +13,7 @@ import pandas as pd
 from stoker.runtime import Predictor, StokerError
 from stoker.runtime.axes import parse_axis
 from stoker.runtime.headers import key_of, readings
-from stoker.runtime.intake import UnknownUnitError, nearest_header
+from stoker.runtime.intake import NOT_A_NUMBER, UnknownUnitError, nearest_header
 from stoker.runtime.locating import Place, locate
 from stoker.runtime.notes import Notes
 from stoker.runtime.parts import Array
@@ -79,7 +79,10 @@ def predict_data(
         and (not model.spectrum or parse_axis(data.columns))
     ):
         with suppress(UnknownUnitError):
-            return Predictor.predict(model, data)
+            result = Predictor.predict(model, data)
+            # The reader knows more spellings of a number than the runtime does, such as 45% and 20,500.
+            if not any(NOT_A_NUMBER in note for note in set(result["note"].tolist())):
+                return result
     taken = _take(model, data, sheet, columns or {})
     result = pd.DataFrame(model.predict_matrix(taken.x, taken.notes, taken.known), index=taken.table.frame.index)
     result.attrs["units"] = {column.name: column.unit for column in model.targets}
@@ -136,6 +139,8 @@ def _take(model: Predictor, data: Data, sheet: str | None, names: Mapping[str, s
     notes, remarks = Notes(len(table.rows)), [finding.message for finding in table.findings]
     try:
         places = locate(columns, offered)
+        as_headed = [p.header for p in places[: len(model.inputs)] if p and headers[p.header] == p.header]
+        _refuse_twins(model, table, as_headed, offered)
         cells: dict[str, Any] = dict.fromkeys(offered)
         for column, place in zip(columns[: -len(model.targets)], places, strict=False):
             if place and column.categories is not None:
@@ -157,6 +162,17 @@ def _take(model: Predictor, data: Data, sheet: str | None, names: Mapping[str, s
     known = model.known_by_label({model.group_header: table.text(headers[groups[0]])} if groups else {})
     others = [headers[name] for name in offered if name not in read]
     return _Taken(table, x, notes, model.recognise(x) if known is None else known, bands, others, remarks)
+
+
+def _refuse_twins(model: Predictor, table: "Table", inputs: Sequence[str], offered: Sequence[str]) -> None:
+    """An input's header that stands over two different columns, unless it did in training too."""
+    trained = {entry["header"] for entry in model.record.get("reading", {}).get("columns", ())}
+    for header in inputs:
+        twin = f"{header} #2"
+        if twin in offered and twin not in trained and not table.frame[header].equals(table.frame[twin]):
+            raise StokerError(
+                f'Two columns are headed {header!r}, and they differ. Remove one, or add --column "{twin}=ignore".'
+            )
 
 
 def _numbers(

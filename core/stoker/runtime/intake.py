@@ -17,6 +17,7 @@ from .notes import Notes
 from .parts import Array
 from .units import common_unit, confusable, conversion, dimension
 
+NOT_A_NUMBER = "is not a number"
 _PLAIN_DISTINCT_VALUES = 3
 _PLAIN_SHARE = 0.9
 _SHOWN_CHARACTERS = 40
@@ -51,7 +52,7 @@ def take_inputs(
         x[:, j], unreadable = as_numbers(table[place.header])
         if unreadable:
             where = np.isin(np.arange(len(x)), list(unreadable))
-            texts = [f"{column.name} {text[:_SHOWN_CHARACTERS]!r} is not a number" for text in unreadable.values()]
+            texts = [f"{column.name} {text[:_SHOWN_CHARACTERS]!r} {NOT_A_NUMBER}" for text in unreadable.values()]
             notes.add(where, texts, blank=True)
         if j in plan.conversions:
             x[:, j] = x[:, j] * plan.conversions[j][0] + plan.conversions[j][1]

@@ -117,6 +117,11 @@ def test_a_last_row_called_max_is_data_unless_it_sums_up_the_others(read):
     assert len(table.rows) == len(ROWS) and "left out: row 14" in table.findings[0].message
 
 
+def test_a_units_row_does_not_repeat_a_headers_own_unit(read):
+    table = read("\n".join(["Fuel,T [degC],ER,Ash [%],H2", ",°C,-,%,%", *lines()[1:]]))
+    assert list(table.frame) == ["Fuel", "T [degC]", "ER", "Ash [%]", "H2 (%)"]
+
+
 def test_a_second_table_is_a_serious_finding(read):
     (finding,) = read("\n".join(VARIANTS["second table"])).findings
     assert finding.serious and list(finding.rows) == [15, 16, 17]

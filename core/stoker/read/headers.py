@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from stoker.read.cells import tidy_name
 from stoker.read.grid import Grid, column_letters
 from stoker.read.layout import Layout
+from stoker.runtime.units import common_unit
 
 Parts = tuple[str, ...]
 """A column's headings from the top, then its own name with its unit. Empty when it has no name."""
@@ -35,10 +36,16 @@ def header_parts(grid: Grid, layout: Layout) -> list[Parts]:
     for j in range(width):
         names = list(dict.fromkeys(row[j] for row in rows if row[j]))
         unit = " ".join(_bare(row[j]) for row in units if row[j] not in names).strip()
-        if names and not re.fullmatch(r"(?i)[-–— ]*|units?:?", unit) and f"({unit})" not in names[-1]:
+        if names and not re.fullmatch(r"(?i)[-–— ]*|units?:?", unit) and not _states(names[-1], unit):
             names[-1] += f" ({unit})"
         parts.append(tuple(names))
     return parts
+
+
+def _states(name: str, unit: str) -> bool:
+    """Whether a name already has this unit in brackets, in any spelling."""
+    stated = re.findall(r"[(\[]([^()\[\]]+)[)\]]", name)
+    return f"({unit})" in name or any((common_unit(each) or each) == (common_unit(unit) or unit) for each in stated)
 
 
 def _bare(unit: str) -> str:

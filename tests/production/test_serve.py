@@ -122,6 +122,28 @@ def test_a_field_that_the_model_does_not_read_is_named_in_the_reply(connect, row
     assert connect().post("/models/gas/predict", json=row | {"shift": "night"}).json()["ignored"] == ["shift"]
 
 
+def test_a_misspelt_optional_input_is_refused_unless_the_input_is_sent_too(connect, row):
+    client, wet = connect(), {name: value for name, value in row.items() if name != "moisture"}
+    for typo in ("moistur", "mositure", "Moissture [%]"):
+        answer = client.post("/models/gas/batch", json={"rows": [wet | {typo: 12}]})
+        assert (answer.status_code, answer.json()["field"]) == (422, f"rows[0].{typo}")
+        assert client.post("/models/gas/batch", json={"rows": [wet | {typo: 12, "moisture": None}]}).is_success
+    assert client.post("/models/gas/batch", json={"rows": [wet | {"moisture_2": 12}]}).is_success
+
+
+def test_a_group_is_recognised_under_any_spelling_of_its_header(tmp_path):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"Kiln No": np.repeat(list("abcdefgh"), 6), "heat": random.uniform(size=48)})
+    frame["gas"] = 9 * frame["heat"] + random.normal(size=48)
+    options = {"targets": "gas", "group": "Kiln No", "families": "linear", "register": False, "workers": 1}
+    (model := stoker.train("table", frame, **options).model).save(tmp_path / "kiln.stoker")
+    client = TestClient(create_app(tmp_path / "kiln.stoker"), base_url="http://localhost")
+    rows = [{"kiln_no": "a", "heat": 0.5}, {"kiln_no": "z", "heat": 0.5}]
+    served = pd.DataFrame(client.post("/models/kiln/batch", json={"rows": rows}).json()["predictions"])
+    assert list(served["note"]) == ["", "unseen feedstock"]
+    pd.testing.assert_frame_equal(served, model.predict(pd.DataFrame(rows)), check_dtype=False)
+
+
 def test_bodies_and_rows_have_limits(connect, row, monkeypatch):
     client, body = connect(max_body_mb=0.01), json.dumps({"rows": [row] * 100}).encode()
     for path in ("batch", "file"):

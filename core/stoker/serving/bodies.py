@@ -10,8 +10,9 @@ from typing import Any
 from pydantic_core import from_json, to_json
 from starlette.responses import Response
 
-from stoker.runtime import Predictor
+from stoker.runtime import Column, Predictor
 from stoker.runtime.axes import parse_axis, parse_channels
+from stoker.runtime.headers import key_of, readings
 from stoker.runtime.locating import locate
 from stoker.runtime.notes import Notes
 from stoker.serving.batching import Job
@@ -19,6 +20,8 @@ from stoker.serving.batching import Job
 MAX_ROWS = 200_000
 MAX_FIELDS = 20_000
 _MOST_LISTED, _LONGEST_NAME = 20, 300
+_GUESSED_LENGTHS = range(4, 50)
+"""Shorter names, such as `hhv` and `lhv`, are too near each other to tell a slip by."""
 _NUMBER = frozenset({float, int, type(None)})
 _LABEL = _NUMBER | {str}
 
@@ -170,7 +173,9 @@ def _plan(model: Predictor, names: tuple[str, ...], prefix: str) -> _Plan:
         required = set(fields)
     else:
         columns = (*model.inputs, *model.constants)
-        places = locate((*columns, *model.targets), names)[: len(columns)]
+        places = locate((*columns, *model.targets), names)
+        taken = {place.header for place in places if place}
+        del places[len(columns) :]
         for column, place in zip(columns, places, strict=True):
             needed = column.required and column in model.inputs
             if place is None and (needed or not any(places)):
@@ -179,11 +184,34 @@ def _plan(model: Predictor, names: tuple[str, ...], prefix: str) -> _Plan:
                 fields.append(place.header)
                 required.update([place.header] * needed)
                 labels.update([place.header] * (column.categories is not None))
-    if model.feedstocks is None and model.group_header in set(names) - {"", *fields}:
-        fields.append(model.group_header)
-        labels.add(model.group_header)
+        absent = [column for column, place in zip(model.inputs, places, strict=False) if place is None]
+        _refuse_misspellings(absent, (name for name in names if name not in taken), prefix)
     read = set(fields)
+    if model.feedstocks is None and model.group_header:
+        groups = [name for name in names if name not in read and key_of(name) == key_of(model.group_header)]
+        fields += groups
+        labels.update(groups)
+        read.update(groups)
     return _Plan(fields, required, labels, [name for name in names if name not in read][:_MOST_LISTED])
+
+
+def _refuse_misspellings(absent: Sequence[Column], spare: Iterable[str], prefix: str) -> None:
+    """A field that is one slip of the keyboard from an absent input was meant as that input."""
+    meant = {slip: c.name for c in absent for text in (c.name, c.header) for slip in _slips(text)}
+    for name in spare if meant else ():
+        for slip in sorted(_slips(name) & meant.keys()):
+            raise RefusalError(
+                f"{name!r} is not an input, and {meant[slip]} is absent. Correct the spelling or, if it is something "
+                f"else, also send {meant[slip]} as null.",
+                prefix + name,
+            )
+
+
+def _slips(name: str) -> set[tuple[str, str]]:
+    """Two names share one of these if they have the same digits, and a letter was added, lost, changed or moved."""
+    key = readings(name)[0].key
+    digits = "".join(filter(str.isdigit, key))
+    return {(key[:i] + key[i + 1 :], digits) for i in range(len(key) + 1)} if len(key) in _GUESSED_LENGTHS else set()
 
 
 def _check_cells(name: str, cells: Sequence[Any], label: bool, place: str) -> None:

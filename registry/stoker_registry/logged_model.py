@@ -6,17 +6,14 @@ import json
 import platform
 import uuid
 import zipfile
-from collections.abc import Iterator, Mapping
-from dataclasses import fields
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from stoker import runtime
 from stoker.model import Model
 from stoker.provenance import package_versions
-from stoker.runtime.parts import Part
+from stoker.runtime.foreign import holds_foreign
 from stoker_registry.examples import EXAMPLES_FILE, write_examples
 from stoker_registry.registry import MODEL_FILE
 from stoker_registry.store.records import MODEL_FOLDER
@@ -81,7 +78,7 @@ def _runtime_archive() -> tuple[str, bytes]:
 
 
 def _requirements(model: Model) -> list[str]:
-    foreign = any(part.kind == "foreign" for member in model.members for part in _parts(member.form))
+    foreign = any(holds_foreign(member.form) for member in model.members)
     names = ["mlflow", "numpy", "pandas", *(["scikit-learn", "skops"] if foreign else [])]
     return [f"{name}=={_version(name)}" for name in names]
 
@@ -90,14 +87,6 @@ def _version(package: str) -> str:
     from importlib.metadata import version
 
     return (package_versions().get(package) or version(package)).partition("+")[0]
-
-
-def _parts(value: Any) -> Iterator[Part]:
-    if isinstance(value, Part):
-        yield value
-        value = [getattr(value, field.name) for field in fields(value)]  # type: ignore[arg-type]
-    for item in value.values() if isinstance(value, Mapping) else value if isinstance(value, list | tuple) else ():
-        yield from _parts(item)
 
 
 def _signature(model: Model) -> dict[str, str | None]:

@@ -131,7 +131,8 @@ def test_a_label_like_a_formula_stays_text(frozen, tmp_path):
 def test_printed_equations_run_as_python_and_parse_as_latex(frozen, frozen_name, run_text):
     case = frozen(frozen_name)
     if frozen_name.startswith(NO_EQUATION):
-        with pytest.raises(stoker.StokerError, match=r"no short equation.*ONNX"):
+        advice = "cannot be exported in any format" if frozen_name == "foreign" else r"no short equation.*ONNX"
+        with pytest.raises(stoker.StokerError, match=advice):
             stoker.export(case.model)
         return
     text, inputs = stoker.export(case.model).text, case.inputs.head(10).dropna()

@@ -13,6 +13,7 @@ from stoker.exporting.tracing import band_names
 from stoker.model import Model, as_model
 from stoker.read.optional import require
 from stoker.runtime import StokerError
+from stoker.runtime.foreign import holds_foreign
 from stoker.runtime.notes import Notes
 from stoker.runtime.parts import Array
 from stoker.upkeep.targets import chosen_targets
@@ -58,7 +59,9 @@ def export(
         raise StokerError("--digits takes 1 to 17, and applies to text and LaTeX equations only.")
     model = as_model(model)
     refuse_overwrite(path, model.reference or None)
-    names = [model.targets[t].name for t in chosen_targets(model, targets)]
+    chosen = chosen_targets(model, targets)
+    _refuse_foreign(model, chosen)
+    names = [model.targets[t].name for t in chosen]
     check = _Check(model, complete=format in ("text", "latex"))
 
     if format == "onnx":
@@ -100,6 +103,16 @@ def _format(path: str | os.PathLike[str] | None, named: str | None) -> str:
     if path is not None and (implied not in (None, format) or Path(path).suffix.lower() == ".stoker"):
         raise StokerError(f"{path} is not a name for the format {format}. Change the suffix or --format.")
     return format
+
+
+def _refuse_foreign(model: Model, targets: Sequence[int]) -> None:
+    blends = [blend for t in targets for blend in (model.heads[t].known, model.heads[t].unseen)]
+    for member in (model.members[i] for blend in blends for i in blend.members):
+        if holds_foreign(member.form):
+            raise StokerError(
+                f"The family {member.family} is a third-party estimator with no plain form, so it cannot be exported "
+                "in any format. Use the .stoker file or `stoker serve`, or train with --family naming other families."
+            )
 
 
 class _Check:

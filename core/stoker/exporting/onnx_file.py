@@ -11,7 +11,6 @@ from stoker.exporting.graph import Graph, Tensor
 from stoker.exporting.onnx_forms import find_feedstock, write_form, write_steps
 from stoker.exporting.tracing import Trace
 from stoker.model import Model
-from stoker.runtime import StokerError
 from stoker.runtime.blends import Member
 from stoker.runtime.feedstocks import Feedstocks
 from stoker.runtime.parts import Array
@@ -33,12 +32,7 @@ class _Backend(Graph):
         return write_steps(self, steps, matrix)
 
     def outputs(self, member: Member, matrix: Tensor) -> list[Tensor]:
-        try:
-            values = write_form(self, member.form, matrix)
-        except StokerError as error:
-            raise StokerError(
-                f"The family {member.family} cannot be exported: {error}. Train without it, by --family."
-            ) from error
+        values = write_form(self, member.form, matrix)
         return [self.columns(values, t) for t in range(len(member.targets))]
 
     def recognise(self, feedstocks: Feedstocks, columns: Sequence[Tensor]) -> Tensor:

@@ -47,7 +47,7 @@ def _write_step(g: Graph, step: steps.Step, x: Tensor) -> Tensor:
             return node("Add", node("Div", centred, slope), step.reference.mean())
         case pretreatments.Filter():
             return _write_filter(g, step.weights, x)
-    raise StokerError(f"its step {step.kind!r} has no ONNX form")
+    raise StokerError(f"The step {step.kind!r} cannot be written in ONNX. Use the .stoker file.")
 
 
 def _write_filter(g: Graph, weights: Array, x: Tensor) -> Tensor:
@@ -95,7 +95,7 @@ def write_form(g: Graph, form: forms.Form, x: Tensor) -> Tensor:
             return _write_feedstock_kernel(g, form, x)
         case Trees():
             return _write_trees(g, form, x)
-    raise StokerError("it is a third-party estimator with no plain form")
+    raise StokerError(f"The form {form.kind!r} cannot be written in ONNX. Use the .stoker file.")
 
 
 def find_feedstock(g: Graph, feedstocks: Feedstocks, columns: Sequence[Tensor]) -> tuple[Tensor, Tensor]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from .errors import StokerError
 from .forms import Form
-from .parts import Array
+from .parts import Array, Part
 
 
 class Foreign(Form, kind="foreign"):
@@ -46,6 +46,13 @@ class Foreign(Form, kind="foreign"):
         rows = np.where(finite, x, 0.0) if len(x) else np.zeros((1, x.shape[1]))
         values = np.asarray(self.estimator.predict(rows), dtype=float).reshape(len(rows), -1)
         return np.where(finite, values[: len(x)], np.nan)
+
+
+def holds_foreign(value: Any) -> bool:
+    """Whether a form is a third-party estimator, or has one among its parts."""
+    if isinstance(value, Part):
+        return isinstance(value, Foreign) or holds_foreign(list(vars(value).values()))
+    return isinstance(value, list | tuple) and any(map(holds_foreign, value))
 
 
 def store_estimator(estimator: Any, family: Any) -> Foreign:

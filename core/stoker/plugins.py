@@ -4,7 +4,7 @@ import os
 import sys
 import traceback
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager, nullcontext, redirect_stdout
 from functools import cache, cached_property, partial
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -165,7 +165,8 @@ class Catalog:
     def _guard(self, label: str, what: str, mend: str = "Mend it there.") -> Iterator[None]:
         """A plugin's code may fail, exit or print, and must spoil neither the others nor a command's result."""
         try:
-            with redirect_stdout(sys.stderr):
+            # Threads that swap stdout at once can leave it swapped, and any thread may ask for the registry.
+            with nullcontext() if _is_own(label) else redirect_stdout(sys.stderr):
                 yield
         except PluginFault as fault:
             self._report(label, f"{what}. {fault}")

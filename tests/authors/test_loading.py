@@ -86,6 +86,13 @@ def test_what_a_plugin_prints_stays_out_of_results(install, cli):
     assert "hello" in listed.err
 
 
+def test_asking_for_the_registry_leaves_other_threads_their_stdout(monkeypatch):
+    seen = []
+    monkeypatch.setattr("stoker_registry.registry.MlflowRegistry", lambda: seen.append(sys.stdout) or "a registry")
+    installed().registry()
+    assert seen == [sys.stdout]
+
+
 def command(definition):
     return hook(f"@app.command()\n    {definition}", "stoker_commands", "app")
 

@@ -80,10 +80,12 @@ def read_clean(path: Path, raw: bytes, spectral: bool) -> Table | None:
         return None
     for header in texts:
         cells = pa.chunked_array(frame[header]).combine_chunks()
-        if summary_labels(cells).any():
+        # A few labels that repeat are each looked at once.
+        distinct = cells.unique() if len(cells[:200].unique()) < 100 else cells
+        if summary_labels(distinct).any():
             return None
-        if (tidied := labels(cells)) != cells:
-            frame[header] = pd.array(tidied, dtype="str")
+        if labels(distinct) != distinct:
+            frame[header] = pd.array(labels(cells), dtype="str")
 
     @cache
     def whole() -> Grid:

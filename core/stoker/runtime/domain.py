@@ -32,18 +32,20 @@ class TableDomain(Domain, kind="table_domain"):
         beyond = (values < self.low - self.margin) | (values > self.high + self.margin)
         for j in np.flatnonzero(beyond.any(axis=0)).tolist():
             trained = f"is outside the training range, {self.low[j]:g} to {self.high[j]:g}"
-            texts = [f"{self.names[j]} {value:g} {trained}" for value in values[beyond[:, j], j]]
+            texts = [f"{self.names[j]} {value:g} {trained}" for value in values[beyond[:, j], j].tolist()]
             notes.add(beyond[:, j], texts, outside=True)
         shares = self.distance_shares(values)
         unusual = (shares.sum(axis=1) > self.limit) & ~beyond.any(axis=1)
         chief = np.argsort(-shares[unusual], axis=1)[:, :2]
-        texts = [f"unusual combination of {' and '.join(self.names[j] for j in pair)}" for pair in chief]
+        texts = [f"unusual combination of {' and '.join(self.names[j] for j in pair)}" for pair in chief.tolist()]
         notes.add(unusual, texts, outside=True)
 
     def distance_shares(self, values: Array) -> Array:
         """Each input's share of the squared distance, judged on the inputs that the row has."""
         offsets = values - self.centre
         gaps = np.isnan(offsets)
+        if not gaps.any():  # Picking out rows and columns would take longer than the sums.
+            return offsets @ np.linalg.inv(self.covariance) * offsets
         shares = np.zeros_like(offsets)
         for missing, rows in gap_patterns(gaps):
             cells = np.ix_(rows, ~missing)

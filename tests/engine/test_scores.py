@@ -119,3 +119,10 @@ def test_forward_folds_train_only_on_the_past():
     data = build_dataset(installed().process("table"), log, Choices(targets=["y"], time="day"))
     for fold in make_plan(data, find_grouping(data), [], 0).schemes["time"]:
         assert log["day"].iloc[fold.split.train].max() < log["day"].iloc[fold.split.test].min()
+
+
+def test_forward_folds_keep_a_named_samples_replicates_together():
+    log = drifting_log(0).assign(lot=np.arange(400) // 7)
+    data = build_dataset(installed().process("table"), log, Choices(targets=["y"], time="day", sample="lot"))
+    for fold in make_plan(data, find_grouping(data), [], 0).schemes["time"]:
+        assert not set(log["lot"].iloc[fold.split.train]) & set(log["lot"].iloc[fold.split.test])

@@ -10,9 +10,10 @@ from functools import cached_property
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 
 from stoker import fuels
-from stoker.match.dataset import Dataset
+from stoker.match.dataset import Dataset, Labels
 from stoker.runtime import StokerError
 from stoker.runtime.parts import Array
 from stoker.search.grouping import MIN_GROUPS, Grouping
@@ -94,7 +95,7 @@ def make_plan(data: Dataset, grouping: Grouping, validate: Sequence[str], seed: 
     planner = _Planner(data, grouping, np.random.default_rng(seed))
     schemes = {}
     if data.time is not None:
-        schemes["time"] = planner.forwards(data.time)
+        schemes["time"] = planner.forwards(_sample_times(data.time, data.sample))
     if len(grouping.group_names) < MIN_GROUPS:
         schemes["rows"] = planner.cross_validation(grouping.samples)
     elif grouping.nearly_ungrouped:
@@ -108,6 +109,14 @@ def make_plan(data: Dataset, grouping: Grouping, validate: Sequence[str], seed: 
         schemes["holdout"] = planner.hold_out()
     blind = planner.nested or "holdout" in schemes or "time" in schemes
     return Plan(planner.splits, schemes, planner.patterns, np.concatenate(planner.known), blind)
+
+
+def _sample_times(time: Array, sample: Labels | None) -> Array:
+    """A named sample's replicates all count from its last. Equal inputs do not: a plant may hold its settings."""
+    if sample is None:
+        return time
+    labels = np.asarray(sample.values)
+    return np.where(labels == "", time, pd.Series(time).groupby(labels).transform("max"))
 
 
 def gap_patterns(data: Dataset) -> Array:

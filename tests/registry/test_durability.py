@@ -12,6 +12,7 @@ from contextlib import closing
 from itertools import count
 
 import numpy as np
+import psutil
 import pytest
 import requests
 
@@ -194,6 +195,11 @@ def test_a_copy_neither_reads_nor_writes_the_original(model, runs, home, tmp_pat
     np.testing.assert_array_equal(loaded.predict(runs(5))["gas"], model().predict(runs(5))["gas"])
     assert len(list(copy.glob("artifacts/*/*/artifacts/remark.txt"))) == 1
     assert contents(home) == before
+
+
+def test_no_connection_outlives_a_job(model, home):
+    registry.promote(registry.register(model(), "kiln"))
+    assert [file.path for file in psutil.Process().open_files() if file.path.startswith(str(home))] == []
 
 
 def test_a_moved_workspace_is_read_even_if_it_cannot_be_written(model, home, monkeypatch):

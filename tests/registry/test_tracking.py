@@ -1,4 +1,4 @@
-"""What stock MLflow sees in a workspace, with MLflow itself as the oracle for the rows written in SQL."""
+"""What stock MLflow sees in a workspace."""
 
 import json
 import subprocess

@@ -3,6 +3,7 @@
 import json
 import sqlite3
 import time
+import uuid
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import cache, lru_cache
@@ -147,14 +148,19 @@ def _upgrade(database: sqlite3.Connection, folder: Path) -> None:
 
 @lru_cache(maxsize=1)
 def _migrated(old: bytes) -> bytes:
-    from mlflow.store.db.utils import _initialize_tables
-    from sqlalchemy import StaticPool, create_engine
+    """What the command `mlflow db upgrade` makes of a database."""
+    from mlflow.db import commands
 
-    with closing(sqlite3.connect(":memory:")) as memory, hushed():
+    from stoker_registry.store.engines import closing_address
+
+    name = f"file:stoker-{uuid.uuid4().hex}?mode=memory&cache=shared"
+    with closing(sqlite3.connect(name, uri=True)) as memory:
         if old:
-            memory.deserialize(old)
-        engine = create_engine("sqlite://", creator=lambda: memory, poolclass=StaticPool)
-        _initialize_tables(engine)
+            with closing(sqlite3.connect(":memory:")) as source:
+                source.deserialize(old)
+                source.backup(memory)
+        with closing_address(f"sqlite:///{name}&uri=true") as address, hushed():
+            commands(["upgrade", address], standalone_mode=False)
         return memory.serialize()
 
 

@@ -62,16 +62,12 @@ def _open_workspace(folder: Path, create: bool) -> Iterator[Store]:
         yield Store(None, place)
         return
     root = layout.make_ready(folder)
-    mlflow, address = import_mlflow(sql=True), layout.sqlite_address(folder)
+    mlflow = import_mlflow(sql=True)
+    from stoker_registry.store.engines import closing_address
+
     try:
-        with layout.explaining(folder):
-            client = mlflow.MlflowClient(address, address)
-            try:
-                yield Store(client, place, folder, root)
-            finally:
-                # MLflow keeps connections for good, which would outlive a move or a fork, and on Windows forbid a move.
-                client._tracking_client.store.engine.dispose()
-                client._get_registry_client().store.engine.dispose()
+        with layout.explaining(folder), closing_address(layout.sqlite_address(folder)) as address:
+            yield Store(mlflow.MlflowClient(address, address), place, folder, root)
     except mlflow.MlflowException as error:
         raise StokerError(f"MLflow failed in {place}: {_reason(str(error))}.") from error
 

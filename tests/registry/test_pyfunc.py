@@ -130,14 +130,24 @@ def test_mlflow_serves_it_with_only_what_it_asks_for(model, runs, home, tmp_path
     command = [python, "-m", "mlflow", "models", "serve", "-m", "models:/kiln@production", "--env-manager", "local"]
     frame = runs(6, 1).iloc[:, :3].round({"heat [K]": 0}).astype({"heat [K]": int})
     frame.loc[2, "air"] = np.nan
+    frame = frame.astype(object).reindex(range(7))  # The last row is blank, and gets no prediction.
     records = frame.astype(object).where(frame.notna(), None).to_dict("records")
     with serving([*command, "--port", port], f"http://127.0.0.1:{port}/ping", env=environment):
         url = f"http://127.0.0.1:{port}/invocations"
         replies = [
             requests.post(url, json={"dataframe_records": records}),
             requests.post(url, json={"inputs": pd.DataFrame(records, dtype=object).to_dict("list")}),
+            requests.post(
+                url, json={"dataframe_split": json.loads(frame.to_json(orient="split", double_precision=15))}
+            ),
+            requests.post(url, json={"instances": records}),
+            requests.post(url, json={"inputs": records}),
             requests.post(url, frame.to_csv(index=False), headers={"Content-Type": "text/csv"}),
         ]
+        ragged = requests.post(url, json={"inputs": {"heat": [600, 700], "air": [0.5], "steam": [0, 1]}})
+    assert (ragged.status_code, "air has 1" in ragged.text) == (400, True)
     for reply in replies:
         assert reply.ok, reply.text
-        assert_same(pd.DataFrame(json.loads(reply.text)["predictions"]), model().predict(frame))
+        predictions = json.loads(reply.text, parse_constant=pytest.fail)["predictions"]
+        assert predictions[-1]["gas"] is None
+        assert_same(pd.DataFrame(predictions), model().predict(frame))

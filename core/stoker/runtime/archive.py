@@ -55,7 +55,7 @@ def read_archive(path: str | os.PathLike[str]) -> Any:
             contents = _verified_contents(archive)
         names = (f"arrays/{position}.npy" for position in range(len(contents) - 1))
         arrays = [_array(contents[name]) for name in names]
-        return decode(json.loads(contents["model.json"]), arrays)
+        return decode(contents["model.json"], arrays)
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
         raise StokerError(f"Cannot open the model file {path}: {error.strerror}. Check the path.") from error
     except StokerError as error:

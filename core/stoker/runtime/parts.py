@@ -1,5 +1,6 @@
 """The base of everything stored in a model file, and its translation to JSON and arrays."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any, ClassVar, dataclass_transform
@@ -55,22 +56,22 @@ def encode(value: Any, arrays: list[Array]) -> Any:
     return value
 
 
-def decode(data: Any, arrays: list[Array]) -> Any:
-    """The inverse of `encode`; tuples come back as lists."""
-    if isinstance(data, list):
-        return [decode(item, arrays) for item in data]
-    if not isinstance(data, dict):
-        return data
-    entries = {key: decode(item, arrays) for key, item in data.items() if key != "$"}
-    match data.get("$"):
-        case None:
-            return entries
-        case "array":
-            return arrays[data["value"]]
-        case "float":
-            return float(data["value"])
-        case "dict":
-            return dict(entries["value"])
-        case kind if kind in _KINDS:
-            return _KINDS[kind](**entries)
-    raise StokerError(f"it holds a part of kind {data['$']!r}, which this Stoker lacks. Upgrade Stoker.")
+def decode(text: bytes, arrays: list[Array]) -> Any:
+    """The inverse of `encode`, from its JSON; tuples come back as lists."""
+
+    def revive(entries: dict[str, Any]) -> Any:
+        match entries.pop("$", None):
+            case None:
+                return entries
+            case "array":
+                return arrays[entries["value"]]
+            case "float":
+                return float(entries["value"])
+            case "dict":
+                return dict(entries["value"])
+            case kind if kind in _KINDS:
+                return _KINDS[kind](**entries)
+            case kind:
+                raise StokerError(f"it holds a part of kind {kind!r}, which this Stoker lacks. Upgrade Stoker.")
+
+    return json.loads(text, object_hook=revive)

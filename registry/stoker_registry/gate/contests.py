@@ -11,7 +11,8 @@ import numpy as np
 from stoker.model import Model
 from stoker.runtime import StokerError
 from stoker.runtime.parts import Array
-from stoker_registry.gate.fingerprints import Rows, fingerprints, rows_of, training_twins
+from stoker.upkeep.samples import codes, row_keys
+from stoker_registry.gate.fingerprints import Rows, rows_of, training_twins
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -59,8 +60,7 @@ def contests_on_file(models: Sequence[Model], given: Measurements) -> list[Conte
         raise StokerError(
             f"There are no measured values in {label} to score against. Add a column for one of: {names}."
         )
-    replicates: dict[bytes, int] = {}
-    clusters = np.array([replicates.setdefault(mark, len(replicates)) for mark in fingerprints(measured)])
+    clusters = codes(row_keys(measured))
     twins = [training_twins(model, each) for model, each in zip(models, rows, strict=True)]
     return list(_contests(label, models, rows, _honest_predictions(models, rows, twins), clusters, True))
 

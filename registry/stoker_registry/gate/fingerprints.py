@@ -9,6 +9,7 @@ from stoker.model import Model
 from stoker.runtime import Column, StokerError
 from stoker.runtime.notes import Notes
 from stoker.runtime.parts import Array
+from stoker.upkeep.samples import row_keys
 
 _NEAR = 0.05
 """In standard deviations: how far saving a file again, with fewer digits, may move an input."""
@@ -59,26 +60,19 @@ def training_twins(model: Model, rows: Rows) -> Array:
     own_x, own_y = model.evidence.x[:, rows.given], model.evidence.y[:, measured]
     exact = [(np.hstack([x, y]), np.hstack([own_x, own_y]))]
     for theirs, ours in [*exact, (x, own_x)] if rows.given.all() else exact:
-        positions = {mark: position for position, mark in enumerate(fingerprints(ours))}
-        twins = np.where(twins < 0, [positions.get(mark, -1) for mark in fingerprints(theirs)], twins)
+        positions = {mark: position for position, mark in enumerate(row_keys(ours))}
+        twins = np.where(twins < 0, [positions.get(mark, -1) for mark in row_keys(theirs)], twins)
 
     same_targets = defaultdict(list)
-    for position, mark in enumerate(fingerprints(own_y)):
+    for position, mark in enumerate(row_keys(own_y)):
         same_targets[mark].append(position)
     reach = _NEAR * np.ma.masked_invalid(own_x).std(axis=0).filled(0)
     unmatched = np.flatnonzero((twins < 0) & ~np.isnan(y).all(axis=1))
-    for row, mark in zip(unmatched, fingerprints(y[unmatched]), strict=True):
+    for row, mark in zip(unmatched, row_keys(y[unmatched]), strict=True):
         if others := same_targets.get(mark):
             near = ~(np.abs(own_x[others] - x[row]) > reach).any(axis=1)
             twins[row] = others[near.argmax()] if near.any() else -1
     return twins
-
-
-def fingerprints(values: Array) -> list[bytes]:
-    """One for each row, in single precision, so that the last digits of a unit's conversion do not count."""
-    with np.errstate(over="ignore"):
-        rounded = np.where(np.isnan(values), np.inf, values + 0.0).astype(np.float32)
-    return [row.tobytes() for row in rounded]
 
 
 def _rearranged(values: Array, columns: list[Column], wanted: list[Column]) -> tuple[Array, Array]:

@@ -52,9 +52,11 @@ class PixelModel:
 
     def members(self, x: Array) -> Array:
         """For (pixels, bands): each target's members' outputs, (outputs, pixels); NaN where `predict` gives none."""
+        refused = self._refused(x)
         with np.errstate(all="ignore"):
             each = self._program.run(x.T)[self._each]
-        each[:, self._refused(x)] = np.nan
+        if len(refused):
+            each[:, refused] = np.nan
         return each
 
     def blend(self, each: Array) -> Array:

@@ -60,14 +60,15 @@ class Scanner:
         """Map the next (lines, pixels, bands), with NaN for background, and give the pellets that have ended."""
         first, (count, width, _) = self.line, block.shape
         padded = np.zeros((count, width + 2), dtype=bool)
-        mask = np.greater(self._weights @ self.radiometry.glance(block), self._level, out=padded[:, 1:-1])
+        np.greater(self._weights @ self.radiometry.glance(block), self._level, out=padded[:, 1:-1])
         lines, starts, stops = runs_of(padded, first, -1)
         self.line += count
         owners = self._tracker.add(zip(lines.tolist(), starts.tolist(), stops.tolist(), strict=True), first, self.line)
         maps = np.full((self.targets, count, width), np.nan, dtype=np.float32)
         if owners:
-            for plane, values in zip(maps, self._measure(block, owners, lines - first, starts, stops), strict=True):
-                plane[mask] = values
+            places, values = self._measure(block, owners, lines - first, starts, stops)
+            for plane, own in zip(maps, values, strict=True):
+                plane.ravel()[places] = own
         return maps.transpose(1, 2, 0), self._collect()
 
     def finish(self) -> list[Pellet]:
@@ -89,24 +90,30 @@ class Scanner:
         }
         return [f"{text}: {self._tally[kind]:,}" for kind, text in texts.items() if self._tally[kind]]
 
-    def _measure(self, block: Array, owners: list[Blob], rows: Array, starts: Array, stops: Array) -> Array:
-        """Add these runs of the block to their regions' sums, and return their pixels' values, (targets, pixels).
+    def _measure(
+        self, block: Array, owners: list[Blob], rows: Array, starts: Array, stops: Array
+    ) -> tuple[Array, Array]:
+        """Add these runs of the block to their regions' sums, and return their pixels' flat places and values.
 
         A region's sums are its spectra, its usable pixels, those with values, their values and their squares.
         """
         blobs = {blob: i for i, blob in enumerate(dict.fromkeys(owners))}
-        of_run, lengths, bands = np.array([blobs[blob] for blob in owners]), stops - starts, block.shape[2]
-        firsts = lengths.cumsum() - lengths
-        owner, rows = of_run.repeat(lengths), rows.repeat(lengths)
-        columns = np.arange(len(rows)) + (starts - firsts).repeat(lengths)
+        # With each region's pixels side by side, its sums are over one slice.
+        of_run, bands = np.array([blobs[blob] for blob in owners]), block.shape[2]
+        order = of_run.argsort(kind="stable")
+        lengths = (stops - starts)[order]
+        owner, rows = of_run[order].repeat(lengths), rows[order].repeat(lengths)
+        columns = np.arange(len(rows)) + (stops[order] - lengths.cumsum()).repeat(lengths)
+        bounds = owner.searchsorted(np.arange(len(blobs) + 1)).tolist()
         sums = np.zeros((len(blobs), bands + 2 + 2 * self.targets))
         counted, outputs = np.empty((2 + 2 * self.targets, len(rows))), []
         size = -(-len(rows) // max(round(len(rows) * bands / _CHUNK_CELLS), 1))
         for chunk in (slice(start, start + size) for start in range(0, len(rows), size)):
             x, unusable = self.radiometry(block[rows[chunk], columns[chunk]], columns[chunk])
-            counted[0, chunk] = usable = ~unusable
-            present = np.bincount(owner[chunk]).nonzero()[0]
-            sums[present, :bands] += ((owner[chunk] == present[:, None]) & usable).astype(np.float32) @ x
+            counted[0, chunk] = usable = (~unusable).astype(np.float32)
+            for i in range(owner[chunk.start], owner[chunk][-1] + 1):
+                own = slice(max(bounds[i] - chunk.start, 0), bounds[i + 1] - chunk.start)
+                sums[i, :bands] += usable[own] @ x[own]
             if self.model:
                 outputs.append(self.model.members(x))
         values = self.model.blend(np.concatenate(outputs, axis=1)) if self.model else np.empty((0, len(rows)))
@@ -115,10 +122,10 @@ class Scanner:
         if not valued.all():
             values[:, ~valued], counted[2:, ~valued] = np.nan, 0
         np.square(counted[2 : 2 + self.targets], out=counted[2 + self.targets :])
-        np.add.at(sums[:, bands:], of_run, np.add.reduceat(counted, firsts, axis=1).T)
-        for blob, own in zip(blobs, sums, strict=True):
-            blob.sums = blob.sums + own
-        return values
+        sums[:, bands:] = np.add.reduceat(counted, bounds[:-1], axis=1).T
+        for blob, added in zip(blobs, sums, strict=True):
+            blob.sums = blob.sums + added
+        return rows * block.shape[1] + columns, values
 
     def _collect(self, ending: bool = False) -> list[Pellet]:
         pellets, least = [], self.settings.min_pixels

@@ -1,6 +1,8 @@
 """A scene on disk with its references, ready to be scanned."""
 
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -60,12 +62,15 @@ class Scene:
         """Yield blocks of (lines, pixels, targets), each with the pellets that end in it."""
         cube, radiometry = self.cube, self.radiometry
         known = model.training_spectra(radiometry.clear) if model else None
-        try:
-            background = find_background(survey(cube, radiometry), self.settings, known)
-        except StokerError as error:
-            raise StokerError(f"{cube.header}: {error}") from None
+        blocks = cube.read()
+        with ThreadPoolExecutor(1) as reader:
+            first = reader.submit(next, blocks)  # It arrives while the background is found.
+            try:
+                background = find_background(survey(cube, radiometry), self.settings, known)
+            except StokerError as error:
+                raise StokerError(f"{cube.header}: {error}") from None
         scanner = Scanner(radiometry, background, self.settings, cube.read, model)
-        for block in cube.read():
+        for block in chain([first.result()], blocks):
             values, pellets = scanner.scan(block)
             yield values, pellets + (scanner.finish() if scanner.line == cube.lines else [])
         self.notes += [*background.notes, *scanner.notes()]

@@ -117,6 +117,11 @@ def test_a_model_remembers_how_its_spectra_were_extracted(cli, tmp_path):
     assert "as the training spectra were: panel=0.5" in maps.notes[0]
     assert map_cube(model, tmp_path / "lots" / "straw", trim=0).objects["pixels"][0] > table["pixels"].iloc[0]
 
+    mixed = pd.read_csv(spectra)
+    mixed.loc[0, "extraction"] = mixed.loc[0, "extraction"].replace("trim=1", "trim=2")
+    model = stoker.train("pellet_nir", mixed, reference=tmp_path / "lab.csv", **options).model
+    assert "differing settings" in map_cube(model, tmp_path / "lots" / "straw", panel=0.5).notes[0]
+
 
 def test_mistakes_get_one_message(cli, scene, saved, trained, tmp_path):
     folder, out = scene.write(), tmp_path / "out"
@@ -147,7 +152,7 @@ def test_a_failed_map_keeps_its_input_and_the_old_maps(scene, model, envi, tmp_p
     map_cube(model, cube, tmp_path / "out", pictures=False)
     before = {path: path.read_bytes() for path in (tmp_path / "out").iterdir()}
     with pytest.raises(StokerError, match="Nothing stands out"):
-        map_cube(model, envi(tmp_path / "tile.hdr", np.full((9, 9, 256), 0.9, "f4")), tmp_path / "out")
+        map_cube(model, envi(tmp_path / "tile.hdr", np.full((9, 9, 256), 0.4, "f4")), tmp_path / "out")
     assert {path: path.read_bytes() for path in (tmp_path / "out").iterdir()} == before
 
 

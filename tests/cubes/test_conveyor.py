@@ -41,7 +41,8 @@ def test_a_bright_belt_is_learnt_from_an_example(scene, model):
     with pytest.raises(StokerError, match="needs a threshold"):
         Conveyor(model, background="bright")
     with pytest.raises(StokerError, match="Nothing stands out"):
-        Conveyor(model, example=lines[:2])
+        Conveyor(model, example=np.full_like(lines[:2], 0.4))
+    assert len(run(Conveyor(model, example=lines[:2]), lines)[1]) == 3
 
 
 def test_a_bad_line_is_refused_and_the_belt_goes_on(scene, model):

@@ -159,3 +159,17 @@ def test_an_endless_object_is_reported_in_lengths(painted, spectra, monkeypatch)
     table = extract(painted(abs(COLUMN - 40) < 5, [0.03, spectra[0]]))
     assert table["pixels"].tolist() == [225, 225, 90]
     assert list(map(float, table.columns[6:])) == AXIS.tolist()
+
+
+@pytest.mark.parametrize("count", [3, 8])
+def test_round_pellets_that_enclose_a_gap_are_parted(painted, spectra, count):
+    centres = [(12, 22), (12, 40), (28, 31), (28, 13), (28, 49), (44, 22), (44, 40), (12, 58)][:count]
+    discs = np.any([np.hypot(LINE - line, COLUMN - column) < 9.6 for line, column in centres], axis=0)
+    table = extract(painted(discs, [0.03, spectra[0]]))
+    assert table[["line", "column"]].to_numpy() == pytest.approx(np.array(sorted(centres)), abs=1)
+
+
+def test_an_empty_bright_belt_holds_no_pellet(painted, model):
+    belt = painted(LINE < 0, [0.95])
+    assert map_cube(model, belt).objects.empty
+    assert map_cube(model, belt, threshold=0.85).objects.empty

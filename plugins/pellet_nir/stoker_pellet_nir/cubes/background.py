@@ -39,14 +39,20 @@ def find_background(survey: Array, settings: Settings, known: Array | None = Non
         return Background.fixed(bands, -np.inf)
     if settings.threshold is not None:
         high = survey.mean(axis=0) > settings.threshold
-        bright = 0 < high.mean() < 1 and _high_is_background(survey, high, settings, known)
-        return Background.fixed(bands, settings.threshold, bright or settings.background == "bright")
+        bright = (
+            _high_is_background(survey, high, settings, known) if 0 < high.mean() < 1 else is_bright(settings, known)
+        )
+        return Background.fixed(bands, settings.threshold, bright)
 
     weights = _first_component(survey.reshape(bands, -1))
     scores = np.tensordot(weights, survey, 1)
     level = otsu(scores)
     if not _distinct(scores, level):
-        return _without_contrast(_mean(survey, np.ones(scores.shape, dtype=bool)), known)
+        whole, dimmest = _mean(survey, np.ones(scores.shape, dtype=bool)), np.quantile(survey.mean(axis=0), 0.01)
+        brightest = np.inf if known is None else np.nanmean(known, axis=1).max()
+        if dimmest > brightest and not _is_sample(whole, known):  # An empty bright belt.
+            return Background.fixed(bands, (dimmest + brightest) / 2, bright=True)
+        return _without_contrast(whole, known)
     notes = []
     if _high_is_background(survey, scores > level, settings, known):
         weights, scores, level = -weights, -scores, -level
@@ -116,8 +122,16 @@ def _without_contrast(spectrum: Array, known: Array | None) -> Background:
         return Background.fixed(len(spectrum), darkest(known) / 2)
     raise StokerError(
         f"Nothing stands out from the background: the reflectance is about {spectrum.mean():.2f} everywhere. "
-        "If the sample fills the frame give --background none, and otherwise give a --threshold."
+        "If the sample fills the frame give --background none, and otherwise give a --threshold. "
+        "Leave out a capture of the empty belt."
     )
+
+
+def is_bright(settings: Settings, known: Array | None) -> bool:
+    """Whether the background is the brighter side of a threshold, where no scene shows both sides."""
+    if settings.background != "auto" or settings.threshold is None or known is None:
+        return settings.background == "bright"
+    return bool(np.median(np.nanmean(known, axis=1)) < settings.threshold)
 
 
 def darkest(known: Array) -> float:

@@ -171,17 +171,35 @@ def _convex(mask: Array) -> bool:
 
 
 def _parted(mask: Array) -> Array:
-    """A watershed on the distance from the rim, between bulges that a neck separates."""
+    """A small hole is a speck on a pellet and parts nothing, unless it is the gap between three or more."""
+    from scipy import ndimage
+
+    labels, (holes, count) = _watershed(mask), ndimage.label(~mask)
+    if labels is mask:
+        return mask
+    beside = np.stack([np.roll(labels, shift, axis) for shift in (-1, 1) for axis in (0, 1)])
+    touching = (beside > 0) & ~mask
+    pairs = np.unique([np.broadcast_to(holes, beside.shape)[touching], beside[touching]], axis=1)
+    around = np.bincount(pairs[0], minlength=count + 1)
+    specks = (np.bincount(holes.ravel()) < 0.02 * mask.sum()) & (around < 3)
+    specks[holes[0, 0]] = specks[0] = False
+    if not specks.any():
+        return labels
+    filled = mask | specks[holes]
+    labels = _watershed(filled)
+    return mask if labels is filled else labels * mask
+
+
+def _watershed(mask: Array) -> Array:
+    """On the distance from the rim, between bulges that a neck separates."""
     from scipy import ndimage
     from skimage.morphology import local_maxima, reconstruction
     from skimage.segmentation import watershed
 
-    holes = ndimage.label(~mask)[0]
-    pinholes = (np.bincount(holes.ravel()) < 0.02 * mask.sum()) & (np.arange(holes.max() + 1) != holes[0, 0])
-    radius = ndimage.distance_transform_edt(mask | pinholes[holes])
+    radius = ndimage.distance_transform_edt(mask)
     bulges = local_maxima(reconstruction(np.minimum(_NECK * radius, np.maximum(radius - 1, 0)), radius))
     seeds, count = ndimage.label(bulges, np.ones((3, 3)))
     sizes = np.zeros(count + 1)
     np.maximum.at(sizes, seeds[bulges], radius[bulges])
     large = sizes >= max(_LEAST_RADIUS, 0.25 * radius.max())
-    return watershed(-radius, seeds * large[seeds], mask=radius > 0) * mask if large.sum() > 1 else mask
+    return watershed(-radius, seeds * large[seeds], mask=mask) if large.sum() > 1 else mask

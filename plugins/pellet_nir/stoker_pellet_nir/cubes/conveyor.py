@@ -11,7 +11,7 @@ import numpy as np
 from stoker.runtime import Predictor, StokerError
 from stoker.runtime.parts import Array
 
-from .background import Background, darkest, find_background
+from .background import Background, darkest, find_background, is_bright
 from .captures import find_scene
 from .envi import Bands, Cube
 from .mapping import prepare
@@ -138,4 +138,4 @@ class Conveyor:
             return Background.fixed(len(clear), -np.inf)
         if settings.background == "bright" and settings.threshold is None:
             raise StokerError("A bright belt needs a threshold, or an example that shows belt and pellets. Give one.")
-        return Background.fixed(len(clear), settings.threshold or darkest(known) / 2, settings.background == "bright")
+        return Background.fixed(len(clear), settings.threshold or darkest(known) / 2, is_bright(settings, known))

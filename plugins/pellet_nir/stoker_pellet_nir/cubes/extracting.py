@@ -11,6 +11,7 @@ from typing import Unpack
 import numpy as np
 import pandas as pd
 
+from stoker.match.remarks import listed
 from stoker.runtime import StokerError
 from stoker.runtime.axes import Resampling, band_steps
 from stoker.runtime.parts import Array
@@ -45,7 +46,8 @@ def extract(
     headers = list({header.resolve(): header for path in given for header in find_scenes(path)}.values())
     if not headers:
         raise StokerError("No cube was given. Name an ENVI header or a capture folder.")
-    rows, spectra, axes, notes = [], [], [], []
+    rows, spectra, axes = [], [], []
+    remarked: dict[str, list[str]] = {}
     for name, header in zip(_sample_names(headers), headers, strict=True):
         scene = Scene(header, {"white": white, "dark": dark, "white_dark": white_dark}, settings)
         refuse_overwrite(output, *scene.files, choices.get("panel"))
@@ -55,8 +57,10 @@ def extract(
             rows.append({"sample": name, "object": number} | {k: pellet.place[k] for k in ("line", "column", "pixels")})
         spectra.append(np.array([pellet.spectrum for pellet in pellets.values()]))
         axes.append(scene.radiometry.bands.axis)
-        notes += [f"{name}: {note}" for note in scene.notes]
+        for note in scene.notes:
+            remarked.setdefault(note, []).append(name)
 
+    notes = [f"{listed(names)}: {note}" for note, names in remarked.items()]
     axis = _common_axis(axes, bands)
     resamplings = [Resampling(own, axis, band_steps(axis)) for own in axes]
     if changed := sum(resampling.interpolated.any() for resampling in resamplings):

@@ -23,7 +23,7 @@ from .pixels import PixelModel, spectrum_of
 from .references import Source
 from .scanner import Pellet
 from .scenes import Scene
-from .settings import Choices, Settings
+from .settings import Choices, Settings, were_extracted
 
 _PELLETS_AT_ONCE = 512
 _GEOREFERENCE = ("map info", "coordinate system string")
@@ -92,6 +92,9 @@ def prepare(model: Predictor | str | os.PathLike[str], choices: Choices) -> tupl
     spectrum_of(predictor)
     remembered = Settings.of(predictor)
     settings = (remembered or Settings()).changed(choices)
+    if remembered is None and were_extracted(predictor):
+        mixed = f"the training spectra were extracted with differing settings, so none is remembered: using {settings}"
+        return predictor, settings, [mixed]
     if remembered is None:
         return predictor, settings, []
     if settings == remembered:

@@ -77,6 +77,11 @@ class Settings:
         return " ".join(f"{name}={'auto' if value is None else value}" for name, value in shown.items())
 
 
+def were_extracted(model: Predictor) -> bool:
+    """Whether the training table had `extract`'s column of settings."""
+    return any(column["header"] == COLUMN for column in model.record.get("reading", {}).get("columns", ()))
+
+
 def _knots(curve: str) -> tuple[Array, Array]:
     wavelengths, values = np.array([knot.split(":") for knot in curve.split("/")], dtype=float).T
     return wavelengths, values

@@ -16,6 +16,7 @@ from stoker.reporting.drivers import Drivers
 from stoker.reporting.history import history_figure
 from stoker.reporting.importance import WHOLE_ANALYSIS, measure_importance
 from stoker.reporting.notebook import model_html, result_html
+from stoker.reporting.suspects import suspects
 from stoker.reporting.verdict import Outlook, Verdict, verdicts
 
 
@@ -182,6 +183,20 @@ def test_an_adjusted_model_is_judged_by_its_new_samples(pellets):
     made = stoker.report(stoker.adjust(pellets, drifted, register=False).model)
     assert (set(made.held_out["scheme"]), "then adjusted" in made.methods) == ({"adjusted"}, True)
     assert "Error: after adjustment" in made.html
+    assert "trained on 70 rows" in made.html
+    assert not any(words in made.methods for words in ("--group", "0 Optuna"))
+    assert set(next(figure for figure in made.figures if figure.title == "PLS calibrations").data["N"]) == {70}
+
+
+def test_a_mistyped_laboratory_value_is_named_before_anything_is_relied_on(pellets):
+    data = stoker.example("pellet_nir", 70, 0)
+    data.loc[11, "ash [% db]"] = 61.0
+    slipped = stoker.train("pellet_nir", data, targets="ash", families="pls", trials=1, register=False, workers=1).model
+    (warning,) = suspects(slipped)
+    assert "is given as 61," in warning
+    assert warning.endswith(f'--exclude "row {slipped.evidence.rows[11]}".')
+    assert "is given as 61," in slipped._repr_html_()
+    assert not list(suspects(pellets))
 
 
 def test_a_registry_that_fails_costs_only_a_note(reactor, monkeypatch):

@@ -154,7 +154,7 @@ class _Task:
     def edges(self, lot: Lot, runs: Mapping[str, Array]) -> str:
         """Says when only the training range stops a single best run."""
         columns = [self.model.inputs[setting.j] for setting in self.settings if not setting.levels]
-        ends = " and ".join(column.name for column in columns if runs[column.name][0] in column.span)
+        ends = ", ".join(column.name for column in columns if runs[column.name][0] in column.span)
         if len(self.goals) > 1 or not ends:
             return ""
         whose = f"for {lot.name} " if lot.name else ""

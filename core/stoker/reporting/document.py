@@ -22,6 +22,7 @@ from stoker.reporting.history import history_figure
 from stoker.reporting.methods import methods_paragraph
 from stoker.reporting.verdict import model_name, scheme_title, scores_of, verdicts, warnings_of
 from stoker.runtime import StokerError
+from stoker.upkeep.samples import training_rows
 from stoker.write import replacing, write_table
 
 
@@ -149,6 +150,7 @@ class Report:
         return template.render(
             model=model,
             name=model_name(model),
+            rows=training_rows(model),
             provenance=model.record.get("provenance", {}),
             verdicts=found,
             main_case=scheme_title(model, main),

@@ -1,9 +1,12 @@
 """A methods paragraph, written from what the model recorded."""
 
+import re
+
 import numpy as np
 
 from stoker.model import Model
 
+_COMMAND_HINT = re.compile(r" \([^()]* --\w+\)")
 _SCHEMES = {
     "rows": "by {folds}-fold cross-validation in which the replicates of a sample stayed together",
     "groups": "by {folds}-fold cross-validation in which whole groups were held out",
@@ -19,6 +22,7 @@ def methods_paragraph(model: Model) -> str:
     provenance = record.get("provenance", {})
     version = provenance.get("packages", {}).get("stoker", "")
     families = list(dict.fromkeys(trial["family"] for trial in record["trials"]))
+    trials = len(record["trials"])
     schemes = [
         _SCHEMES.get(scheme, f"by the scheme {scheme}").format(folds=len(np.unique(held["fold"])))
         for scheme, held in model.evidence.held_out.items()
@@ -26,9 +30,9 @@ def methods_paragraph(model: Model) -> str:
     sentences = [
         f"Models of {_listed([column.label for column in model.targets])} were fitted to {_inputs(model)} with "
         f"{f'Stoker {version}'.strip()} (random seed {provenance.get('seed', 0)}).",
-        f"The data, from {provenance.get('source', 'a table')}, had {record['grouping']}",
+        f"The data, from {provenance.get('source', 'a table')}, had {_COMMAND_HINT.sub('', record['grouping'])}",
         _preparation(model),
-        f"The search ran {len(record['trials'])} Optuna trials of {_listed(families)}.",
+        f"The search ran {trials} Optuna trial{'s' * (trials > 1)} of {_listed(families)}." if trials else "",
         "Each target's model is a weighted mean of one or more of these candidates, refitted on all rows.",
         _adjustment(model),
         f"Errors were estimated {_listed(schemes)}.",

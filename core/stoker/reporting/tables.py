@@ -68,8 +68,10 @@ def ranges(model: "Model") -> Iterator[Record]:
         axis = model.spectrum.axis
         yield {
             "Column": f"{model.spectrum.axis_label}, {len(axis)} bands",
+            "Header in the file": "",
             "Kind": f"{model.spectrum.signal} spectrum".strip(),
             "Least": f"{axis[0]:g}",
+            "Median": "",
             "Greatest": f"{axis[-1]:g}",
             "Values": len(evidence.x),
         }

@@ -8,6 +8,7 @@ from typing import Any
 from stoker.blend.advice import advice, beats_mean
 from stoker.model import Model, is_model_file
 from stoker.reporting.markup import amount
+from stoker.reporting.suspects import suspects
 from stoker.runtime import Column, Predictor
 
 _GRADES = ((1 / 3, "good"), (0.6, "fair"))
@@ -40,13 +41,13 @@ def scores_of(model: Predictor, target: str) -> dict[str, Mapping[str, Any]]:
 
 
 def warnings_of(model: Predictor) -> list[str]:
-    """Serious findings and the training's notes, less those that the verdicts already say."""
+    """Serious findings, suspect measurements and the training's notes, less those that the verdicts already say."""
     record = model.record
     serious, said = (
         [finding["message"] for finding in record["findings"] if finding["serious"]],
         set(advice(record["scores"])),
     )
-    return [*serious, *(note for note in record["notes"] if note not in said)]
+    return list(dict.fromkeys([*serious, *suspects(model), *(note for note in record["notes"] if note not in said)]))
 
 
 @dataclass(frozen=True)

@@ -25,8 +25,10 @@ _MOST_TARGET_PLOTS = 4
 def calibrations(model: Model) -> Iterator[Figure]:
     """The paper's Table 3."""
     rows = []
+    # The leaderboard stays that of the training after an adjustment, whose scores are for other rows.
+    trained_scores = model.record.get("adjustment", {}).get("trained_scores", model.record["scores"])
     for column in model.targets:
-        count = _main_score(model, column.name)["n"]
+        count = next(score["n"] for score in trained_scores if score["target"] == column.name)
         ranked = {row["family"]: row for row in model.record["leaderboard"] if row["target"] == column.name}
         for family, details in _details(model, column.name).items():
             row = ranked[family]

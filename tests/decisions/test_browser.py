@@ -1,5 +1,6 @@
 import socket
 import threading
+from contextlib import contextmanager
 
 import pandas as pd
 import pytest
@@ -39,10 +40,8 @@ def test_markup_stays_text_in_a_report(marked_up, tab, tmp_path):
     expect(tab.page.frame_locator("iframe").locator("#verdict")).to_contain_text("<img")
 
 
-@pytest.fixture(scope="module")
-def address(kiln, gasifier, pellets, reactor, marked_up, saved):
-    models = {"kiln": kiln, "gasifier": gasifier, "pellets": pellets, "reactor": reactor, "marked": marked_up.model}
-    app = create_app([str(saved(model, name)) for name, model in models.items()])
+@contextmanager
+def running(app):
     server = uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none"))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
@@ -50,6 +49,24 @@ def address(kiln, gasifier, pellets, reactor, marked_up, saved):
         yield f"http://127.0.0.1:{listener.getsockname()[1]}/"
         server.should_exit = True
         thread.join(30)
+
+
+@pytest.fixture(scope="module")
+def address(kiln, gasifier, pellets, reactor, marked_up, saved):
+    models = {"kiln": kiln, "gasifier": gasifier, "pellets": pellets, "reactor": reactor, "marked": marked_up.model}
+    with running(create_app([str(saved(model, name)) for name, model in models.items()])) as found:
+        yield found
+
+
+def test_the_page_opens_with_the_token_as_a_password(reactor, saved, browser):
+    token = "a-token-for-this-test"
+    with (
+        running(create_app([str(saved(reactor, "reactor"))], token=token)) as found,
+        browser.new_context(http_credentials={"username": "anyone", "password": token}) as context,
+    ):
+        page = context.new_page()
+        assert page.goto(found).status == 200
+        expect(page.locator(".card")).to_have_count(len(reactor.targets))
 
 
 @pytest.fixture

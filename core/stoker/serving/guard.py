@@ -14,7 +14,8 @@ from stoker.serving.bodies import RefusalError
 
 SHORTEST_TOKEN = 16
 # The Basic challenge makes a browser ask for the token, and then send it for the page.
-_CHALLENGE = {"WWW-Authenticate": 'Basic realm="Stoker: the password is the token", Bearer'}
+# Chromium ignores a header that also names Bearer.
+_CHALLENGE = {"WWW-Authenticate": 'Basic realm="Stoker: the password is the token"'}
 
 
 def is_loopback(host: str) -> bool:

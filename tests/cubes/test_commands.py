@@ -120,7 +120,10 @@ def test_a_model_remembers_how_its_spectra_were_extracted(cli, tmp_path):
     mixed = pd.read_csv(spectra)
     mixed.loc[0, "extraction"] = mixed.loc[0, "extraction"].replace("trim=1", "trim=2")
     model = stoker.train("pellet_nir", mixed, reference=tmp_path / "lab.csv", **options).model
-    assert "differing settings" in map_cube(model, tmp_path / "lots" / "straw", panel=0.5).notes[0]
+    assert any("'trim=2' in row" in finding["message"] for finding in model.record["findings"])
+    note = map_cube(model, tmp_path / "lots" / "straw").notes[0]
+    assert note.startswith("extracted with panel=0.5")
+    assert note.endswith("differed in trim")
 
 
 def test_mistakes_get_one_message(cli, scene, saved, trained, tmp_path):

@@ -1,5 +1,6 @@
 """The record of how a file was read, which `stoker check` shows and a model keeps."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -10,11 +11,13 @@ from stoker.declare.process import Process
 from stoker.match.jobs import Jobs
 from stoker.match.labels import feedstock_header
 from stoker.match.measures import Measure, column_of
+from stoker.match.remarks import Remarks, quoted, row_list
 from stoker.read import Table
 from stoker.runtime import Column
 from stoker.runtime.bases import WITH_N2
 from stoker.runtime.formula import formula_names
 
+_SETTINGS = re.compile(r"\w+=\S+(?: \w+=\S+)+")
 _SOURCE_FIELDS = ("name", "header", "unit", "basis", "to_declared", "spellings")
 
 
@@ -47,7 +50,7 @@ def describe_reading(
         "feedstock_names": table.text(named).tolist() if (named := feedstock_header(table)) else [],
         "where": list(jobs.choices.where),
         "exclude": list(jobs.choices.exclude),
-        "constants": _constants(table),
+        "constants": _constants(table) | _shared_settings(table, jobs.remarks),
         "duplicates": {
             m.column.name: [
                 [float(value) for value in values[:2]] for sample, values in found.items() if sample in kept
@@ -101,6 +104,24 @@ def _constants(table: Table) -> dict[str, str]:
         given = np.flatnonzero(cells.notna().to_numpy())
         if len(given) and cells.iloc[given[0]] == cells.iloc[given[-1]] and cells.nunique() == 1:
             found[str(header)] = str(table.take(given[:1]).text(str(header))[0])
+    return found
+
+
+def _shared_settings(table: Table, remarks: Remarks) -> dict[str, str]:
+    """Of each column of `name=value` words whose rows differ, the words that all share. A finding names the others."""
+    found = {}
+    for header in table.frame.select_dtypes(exclude=["number", "datetime"]):
+        texts = table.text(header)
+        ways = [way for way in dict.fromkeys(texts) if way]
+        if len(ways) > 1 and all(map(_SETTINGS.fullmatch, ways)):
+            shared = set.intersection(*(set(way.split()) for way in ways))
+            found[header] = " ".join(word for word in ways[0].split() if word in shared)
+            own = {way: " ".join(word for word in way.split() if word not in shared) for way in ways[:3]}
+            cases = "; ".join(f"{quoted([own[way]])} in {row_list(table.rows[texts == way])}" for way in own)
+            remarks.say(
+                f"The rows differ in {header!r}: {cases}{'; and more' * (len(ways) > 3)}. "
+                "The model remembers only the settings that all rows share."
+            )
     return found
 
 

@@ -23,7 +23,7 @@ from .pixels import PixelModel, spectrum_of
 from .references import Source
 from .scanner import Pellet
 from .scenes import Scene
-from .settings import Choices, Settings, were_extracted
+from .settings import Choices, Settings, remembered
 
 _PELLETS_AT_ONCE = 512
 _GEOREFERENCE = ("map info", "coordinate system string")
@@ -90,16 +90,16 @@ def prepare(model: Predictor | str | os.PathLike[str], choices: Choices) -> tupl
     """The model, its extraction settings with these choices over them, and a note on where they came from."""
     predictor = model if isinstance(model, Predictor) else stoker.load(model)
     spectrum_of(predictor)
-    remembered = Settings.of(predictor)
-    settings = (remembered or Settings()).changed(choices)
-    if remembered is None and were_extracted(predictor):
-        mixed = f"the training spectra were extracted with differing settings, so none is remembered: using {settings}"
-        return predictor, settings, [mixed]
-    if remembered is None:
+    known = remembered(predictor)
+    trained = Settings().changed(known or {})
+    settings = trained.changed(choices)
+    if known is None:
         return predictor, settings, []
-    if settings == remembered:
+    if mixed := [name for name in Choices.__annotations__ if name not in known]:
+        return predictor, settings, [f"extracted with {settings}; the training spectra differed in {', '.join(mixed)}"]
+    if settings == trained:
         return predictor, settings, [f"extracted as the training spectra were: {settings}"]
-    return predictor, settings, [f"extracted with {settings}, where the training spectra had {remembered}"]
+    return predictor, settings, [f"extracted with {settings}, where the training spectra had {trained}"]
 
 
 def _blocks(scene: Scene, pixels: PixelModel, tables: list[dict[str, Array]]) -> Iterator[Array]:

@@ -12,7 +12,7 @@ from stoker.runtime import Predictor, StokerError
 from stoker.runtime.parts import Array
 
 COLUMN = "extraction"
-"""The column of `extract`'s table that holds the settings. It is constant, so `train` keeps it in the model."""
+"""The column of `extract`'s table that holds the settings. `train` keeps those that all rows share."""
 BACKGROUNDS = ("auto", "dark", "bright", "none")
 _PANEL_KNOTS = 48
 
@@ -38,14 +38,6 @@ class Settings:
     min_pixels: int = 25
     trim: int = 0
     split: bool = True
-
-    @classmethod
-    def of(cls, model: Predictor) -> Self | None:
-        """The settings of the model's training spectra, if `extract` made them."""
-        text = model.record.get("reading", {}).get("constants", {}).get(COLUMN)
-        pairs = [item.partition("=") for item in str(text).split()]
-        known = {key: value for key, _, value in pairs if value and key in Choices.__annotations__}
-        return cls().changed(known) if known else None
 
     def changed(self, choices: Any) -> Self:
         """With these choices, as values or as text, in place of its own."""
@@ -77,9 +69,12 @@ class Settings:
         return " ".join(f"{name}={'auto' if value is None else value}" for name, value in shown.items())
 
 
-def were_extracted(model: Predictor) -> bool:
-    """Whether the training table had `extract`'s column of settings."""
-    return any(column["header"] == COLUMN for column in model.record.get("reading", {}).get("columns", ()))
+def remembered(model: Predictor) -> dict[str, str] | None:
+    """The settings that all the model's training spectra shared, if `extract` made them."""
+    text = model.record.get("reading", {}).get("constants", {}).get(COLUMN)
+    pairs = [item.partition("=") for item in (text or "").split()]
+    known = {key: value for key, _, value in pairs if value and key in _READERS}
+    return known if known or text == "" else None
 
 
 def _knots(curve: str) -> tuple[Array, Array]:

@@ -25,8 +25,9 @@ def suspects(model: Predictor) -> Iterator[str]:
         for sample in np.flatnonzero(squares > _LEAST_SHARE * (misses**2).sum()):
             own = np.flatnonzero(far & (samples == sample))
             rows = held["row"][own]
+            remedy = "leave it out" if scheme == "adjusted" else f"add {excluding(evidence.rows[rows])}"
             yield (
                 f"{column.name} of {evidence.names[rows[0]]} is given as {measured[own[0]]:g}, where the other samples "
                 f"suggest {value[own].mean():.3g}. That is {squares[sample] / (misses**2).sum():.0%} of the squared "
-                f"error. If it is a slip, correct it or add {excluding(evidence.rows[rows])}."
+                f"error. If it is a slip, correct it or {remedy}."
             )

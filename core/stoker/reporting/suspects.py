@@ -8,11 +8,11 @@ from stoker.match.labels import excluding
 from stoker.runtime import Predictor
 
 _REACHES = 3.0
-_LEAST_SHARE = 0.25
+_LEAST_SHARE = 0.5
 
 
 def suspects(model: Predictor) -> Iterator[str]:
-    """A note for each sample that lies far outside its interval, and makes up much of a target's squared error."""
+    """A note for any sample that lies far outside its interval, and makes up most of a target's squared error."""
     evidence = model.evidence
     for t, column in enumerate(model.targets):
         scheme = next(score["scheme"] for score in model.record["scores"] if score["target"] == column.name)

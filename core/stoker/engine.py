@@ -11,6 +11,7 @@ import optuna
 from stoker import __version__
 from stoker.blend.advice import advice
 from stoker.blend.assemble import Assembly
+from stoker.blend.suspects import suspects
 from stoker.match.dataset import Dataset
 from stoker.model import Model
 from stoker.runtime import StokerError
@@ -64,7 +65,7 @@ def fit_model(
     record = dict(model.record)
     troubles = (f"{row['family']} {row['note']}" for row in record["leaderboard"] if row["note"])
     record |= {
-        "notes": [*dict.fromkeys(troubles), *advice(record["scores"])],
+        "notes": [*dict.fromkeys(troubles), *suspects(model), *advice(record["scores"])],
         "findings": [asdict(finding) for finding in data.findings],
         "grouping": grouping.description,
         "reading": data.reading,

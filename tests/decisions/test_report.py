@@ -10,13 +10,13 @@ import pandas as pd
 import pytest
 
 import stoker
+from stoker.blend.suspects import suspects
 from stoker.plugins import Catalog
 from stoker.reporting import accuracy, canvas, document
 from stoker.reporting.drivers import Drivers
 from stoker.reporting.history import history_figure
 from stoker.reporting.importance import WHOLE_ANALYSIS, measure_importance
 from stoker.reporting.notebook import model_html, result_html
-from stoker.reporting.suspects import suspects
 from stoker.reporting.verdict import Outlook, Verdict, verdicts
 
 

@@ -126,3 +126,10 @@ def test_forward_folds_keep_a_named_samples_replicates_together():
     data = build_dataset(installed().process("table"), log, Choices(targets=["y"], time="day", sample="lot"))
     for fold in make_plan(data, find_grouping(data), [], 0).schemes["time"]:
         assert not set(log["lot"].iloc[fold.split.train]) & set(log["lot"].iloc[fold.split.test])
+
+
+def test_a_mistyped_value_is_named(studies, fit):
+    frame = studies(offset=0.0)
+    assert not any("slip" in note for note in fit(frame).notes)
+    frame.loc[11, "y"] += 80
+    assert any("row 12" in note and "slip" in note for note in fit(frame).notes)

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from stoker.blend.advice import advice, beats_mean
+from stoker.blend.suspects import suspects
 from stoker.model import Model, is_model_file
 from stoker.reporting.markup import amount
-from stoker.reporting.suspects import suspects
 from stoker.runtime import Column, Predictor
 
 _GRADES = ((1 / 3, "good"), (0.6, "fair"))

@@ -107,3 +107,12 @@ def test_blend_weights_are_the_constrained_minimum(seed, members, pull):
 def test_a_clearly_better_member_outweighs_a_trusted_one():
     errors = np.random.default_rng(0).normal(size=(30, 2)) * [1.0, 0.1]
     assert blend_weights(errors, np.arange(30) // 5, np.array([20.0, 1.0]))[1] > 0.9
+
+
+def test_an_outliers_extra_noise_comes_from_leaving_it_out():
+    random = np.random.default_rng(0)
+    points, y = random.normal(size=(12, 2)), random.normal(size=12) + 9 * np.eye(12)[0]
+    matrix = Matern(nu=1.5)(points) + 0.1 * np.eye(12)
+    weights = np.linalg.solve(matrix[1:, 1:], matrix[1:, 0])
+    miss, variance = y[0] - weights @ y[1:], matrix[0, 0] - weights @ matrix[1:, 0]
+    assert gaussian_process._excess_noise(matrix, y, 3.0)[0] == pytest.approx((miss / 3) ** 2 - variance)

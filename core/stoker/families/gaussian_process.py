@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve, lapack, solve_triangular
+from scipy.linalg import cho_factor, cho_solve, cholesky, lapack, solve_triangular
 
 from stoker.declare.family import Context
 from stoker.families import likelihood as terms
@@ -100,15 +100,16 @@ def _noisy(covariance: Covariance, rows: Rows) -> Array:
 
 def _excess_noise(matrix: Array, y: Array, tolerance: float) -> Array:
     """The variance that each row needs added, to lie within `tolerance` deviations of what the others predict."""
-    factor = cho_factor(matrix, check_finite=False)
-    variance = 1 / lapack.dpotri(factor[0])[0].diagonal()
-    return np.maximum((cho_solve(factor, y, check_finite=False) * variance / tolerance) ** 2 - variance, 0.0)
+    # Only the inverse's diagonal is needed, and the transpose is the same matrix in LAPACK's order.
+    root = lapack.dtrtri(cholesky(matrix.T, check_finite=False), overwrite_c=True)[0]
+    variance = 1 / np.einsum("ij,ij->i", root, root)
+    return np.maximum((root @ (root.T @ y) * variance / tolerance) ** 2 - variance, 0.0)
 
 
 def _solve_robustly(covariance: Covariance, rows: Rows, y: Array, tolerance: float) -> Array:
     matrix = _noisy(covariance, rows)
     matrix.flat[:: len(y) + 1] += _excess_noise(matrix, y, tolerance)
-    return cho_solve(cho_factor(matrix, check_finite=False), y, check_finite=False)
+    return cho_solve(cho_factor(matrix.T, overwrite_a=True, check_finite=False), y, check_finite=False)
 
 
 def _solve_on_support(covariance: Covariance, rows: Rows, support: Rows, y: Array) -> Array:

@@ -7,7 +7,6 @@ import typer
 from stoker.cli import choices as reading
 from stoker.cli.output import JsonOption, ProcessArgument, note, print_json, print_table, say
 from stoker.cli.plugin_option import PluginOption
-from stoker.cli.starting import spare_the_collector
 
 
 def command(
@@ -29,7 +28,6 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Show how a file will be read, and what is wrong in it."""
-    spare_the_collector()
     from stoker.match.building import refusal
     from stoker.match.checking import check
     from stoker.write import refuse_overwrite

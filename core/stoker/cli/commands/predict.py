@@ -5,7 +5,6 @@ import typer
 
 from stoker.cli.choices import ColumnOption, DataArgument, SheetOption, column_names
 from stoker.cli.output import JsonOption, ModelArgument, note, print_json
-from stoker.cli.starting import spare_the_collector
 
 _OUTPUT_HELP = "A .csv, .tsv, .xlsx or .parquet file. [default: CSV on standard output]"
 
@@ -19,7 +18,6 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Predict each row of a file, with a 90% interval and a domain flag."""
-    spare_the_collector()
     from stoker.match.prediction import predict_batch
     from stoker.model import load
     from stoker.write import check_table_path, refuse_overwrite, write_table

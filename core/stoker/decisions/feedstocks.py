@@ -16,7 +16,7 @@ from stoker.model import Model
 from stoker.model.columns import analysis_mask
 from stoker.model.training_rows import feedstock_names, plant_rows, row_feedstocks, typical_row
 from stoker.runtime import Array, StokerError
-from stoker.runtime.cells import label_key
+from stoker.runtime.texts import label_key
 
 if TYPE_CHECKING:
     from stoker.schema.prediction import Reading

@@ -12,7 +12,7 @@ from stoker.decisions.goals import Constraint, Texts, as_list, find_column, look
 from stoker.model.columns import analysis_mask, declares_roles
 from stoker.model.training_rows import usual_range
 from stoker.runtime import Array, Column, Predictor, StokerError
-from stoker.runtime.cells import label_key
+from stoker.runtime.texts import label_key
 
 Vary = Texts | Mapping[str, Any]
 """Names, or for each name None, a `(low, high)` tuple, a list of levels, or the text "low:high" or "a,b,c"."""

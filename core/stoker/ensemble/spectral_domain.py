@@ -7,7 +7,7 @@ from scipy import stats
 from sklearn.utils.extmath import randomized_svd
 
 from stoker.runtime.parts import Array
-from stoker.runtime.spectra import SpectralDomain
+from stoker.runtime.spectral_domain import SpectralDomain
 
 _FOLDS = 8
 _MOST_COMPONENTS = 12

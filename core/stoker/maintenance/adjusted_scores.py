@@ -15,7 +15,7 @@ from stoker.model.training_rows import training_rows
 from stoker.runtime import Array
 from stoker.runtime.blends import Head, growth_factor
 from stoker.runtime.predictor import Evidence
-from stoker.runtime.spectra import SpectralDomain
+from stoker.runtime.spectral_domain import SpectralDomain
 
 SCHEME = "adjusted"
 _GROUP = "adjustment samples"

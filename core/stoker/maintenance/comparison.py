@@ -12,7 +12,7 @@ from stoker.evaluation.samples import find_rows, label_codes, row_codes, sample_
 from stoker.model import Model
 from stoker.read.findings import row_list
 from stoker.runtime import Array, Column
-from stoker.runtime.cells import label_key
+from stoker.runtime.texts import label_key
 from stoker.schema.prediction import Reading
 
 LEAST_BIAS, LEAST_SPREAD = 0.5, 1.3

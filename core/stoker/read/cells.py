@@ -15,7 +15,6 @@ from stoker.runtime.cells import (
     EMPTY,
     FIGURES,
     GAP,
-    LABEL_GAPS,
     NUMBER,
     TEXT,
     ParsedColumn,
@@ -23,9 +22,9 @@ from stoker.runtime.cells import (
     parse_column,
     read_cell,
     resolve_numbers,
-    tidy,
 )
 from stoker.runtime.parts import Array
+from stoker.runtime.texts import LABEL_GAPS, tidy
 
 _GAP_WORDS = pa.array(["", *LABEL_GAPS])
 _STARTS_A_GAP = np.isin(np.arange(256), [gap.encode()[0] for gap in LABEL_GAPS])

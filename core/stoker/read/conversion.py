@@ -19,7 +19,8 @@ from stoker.read.layout import Layout
 from stoker.read.limits import check_shape
 from stoker.read.table import ID_HEADER, RawCells, Table
 from stoker.runtime import StokerError
-from stoker.runtime.cells import FIGURES, GAP, NUMBER, TEXT, ParsedColumn, tidy_name, usual_mark, with_durations
+from stoker.runtime.cells import FIGURES, GAP, NUMBER, TEXT, ParsedColumn, usual_mark, with_durations
+from stoker.runtime.texts import tidy_name
 
 
 class NoRowsError(StokerError):

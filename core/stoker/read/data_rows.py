@@ -11,8 +11,9 @@ import pyarrow.compute as pc
 
 from stoker.read.cells import end_bytes, matching
 from stoker.read.findings import Finding, row_list
-from stoker.runtime.cells import EMPTY, FIGURES, NUMBER, TEXT, ParsedColumn, tidy_name
+from stoker.runtime.cells import EMPTY, FIGURES, NUMBER, TEXT, ParsedColumn
 from stoker.runtime.parts import Array
+from stoker.runtime.texts import tidy_name
 
 _STATISTIC = (
     r"(?:grand |sub-?|overall |column )?(?:totals?|sum|summe|gesamt|mean|average|avg|mittelwert|moyenne|promedio|"

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from stoker.read.grid import Grid
 from stoker.read.layout import Layout
-from stoker.runtime.cells import tidy_name
+from stoker.runtime.texts import tidy_name
 from stoker.runtime.units import common_unit
 
 Parts = tuple[str, ...]

@@ -9,7 +9,8 @@ import numpy as np
 
 from stoker.read.grid import Grid
 from stoker.runtime import StokerError
-from stoker.runtime.cells import EMPTY, FIGURES, NUMBER, TEXT, Cell, is_unit, read_cell, tidy_name
+from stoker.runtime.cells import EMPTY, FIGURES, NUMBER, TEXT, Cell, is_unit, read_cell
+from stoker.runtime.texts import tidy_name
 
 _DEEPEST_HEADER = 1000
 _CONVINCING_ROWS = 8

@@ -4,7 +4,8 @@ A logged MLflow model carries a copy of this package under another name, so it i
 relatively and nothing else of Stoker.
 """
 
-from . import foreign, forms, monotone, pretreatments, spectra, steps, trees  # noqa: F401 (importing a kind registers it)
+# Importing a kind registers it.
+from . import foreign, forms, monotone, pretreatments, spectra, spectral_domain, steps, trees  # noqa: F401
 from .archive import FORMAT_VERSION
 from .columns import Column
 from .errors import StokerError

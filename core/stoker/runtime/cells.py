@@ -1,4 +1,4 @@
-"""Reading cells as numbers or as labels. This is the one number parser: the file reader builds on it.
+"""Reading cells as numbers. This is the one number parser: the file reader builds on it.
 
 `read_cell` gives a text's value under a decimal point and under a decimal comma. `resolve_numbers` then chooses
 between the two for a whole column.
@@ -6,7 +6,6 @@ between the two for a whole column.
 
 import math
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -20,13 +19,12 @@ import numpy as np
 from .durations import may_be_durations, read_durations
 from .errors import StokerError
 from .parts import Array
+from .texts import tidy, tidy_name
 from .units import common_unit
 
 EMPTY, GAP, NUMBER, FIGURES, TEXT = range(5)
 """The kinds of cell. A GAP is a word such as `n/a`. FIGURES are data but not one number: `20-60`, `<0.1`, a date."""
 
-# Among labels only these spellings are gaps: "None" may be a catalyst, and "Na" is sodium.
-LABEL_GAPS = ("NA", "N/A", "n/a", "n.a.", "N.A.", "NaN", "nan", "NULL", "null", "#N/A", "<NA>", "-", "--", "–", "—")
 _NUMBER_GAPS = re.compile(
     r"n[./]? ?[admr]\.?|-?nan|null|none|missing|unknown|no data|k\.a\.|#n/a|#nv|<na>|[-–—−_./?]{1,3}"
     r"|not (?:available|applicable|determined|measured|reported|given|analy[sz]ed)",
@@ -60,8 +58,6 @@ _PLAIN = {
     ".": str.maketrans("", "", ", '’"),
     ",": str.maketrans(",", ".", ". '’"),
 }
-_HALF_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {ord("−"): ord("-")}
-_INVISIBLE = dict.fromkeys([0x200B, 0x2060, 0xFEFF, 0xAD]) | dict.fromkeys([0xA0, 0x2007, 0x2009, 0x202F, 0x3000], " ")
 _LONGEST_NUMBER = 60
 _SAMPLED = 30
 
@@ -162,26 +158,6 @@ def parse_text_columns(table: Mapping[Any, Any], headers: Iterable[Any]) -> Mapp
             cells = np.where(numbers.unreadable, column.cells, numbers.values)
         converted[name] = cells
     return converted
-
-
-def label_key(cell: Any) -> str:
-    """The key by which a label is compared: without case, spacing or a closing period, and with 1.0 as 1.
-
-    Args:
-        cell: A label of any type. A gap gives the empty key.
-    """
-    text = "" if cell is None else " ".join(unicodedata.normalize("NFKC", str(cell)).split())
-    return "" if text in LABEL_GAPS else re.sub(r"^(-?\d+)\.0+$", r"\1", text.casefold()).removesuffix(".")
-
-
-def tidy(text: str) -> str:
-    """`text` without outer spaces and invisible characters."""
-    return (text if text.isascii() else unicodedata.normalize("NFC", text).translate(_INVISIBLE)).strip()
-
-
-def tidy_name(text: str) -> str:
-    """`tidy(text)` with single spaces, and with ASCII for full-width characters."""
-    return " ".join((text if text.isascii() else tidy(text).translate(_HALF_WIDTH)).split())
 
 
 def is_unit(text: str) -> bool:

@@ -9,13 +9,14 @@ import numpy as np
 
 from .bases import SOLID_BASES, basis_factor, dry_by_sums, exclude_moisture, fuel_of, open_sums
 from .blanks import drop_codes, fill_blanks
-from .cells import as_numbers, label_key, parse_text_columns
+from .cells import as_numbers, parse_text_columns
 from .columns import Column
 from .errors import StokerError
 from .headers import key_of, misspells, readings
 from .locating import Place, locate
 from .notes import Notes
 from .parts import Array
+from .texts import label_key
 from .units import common_unit, confusable, conversion, dimension, is_difference, milli_for_mega
 
 _PLAIN_DISTINCT_VALUES = 3

@@ -13,10 +13,6 @@ from .cells import as_numbers, parse_text_columns
 from .errors import StokerError
 from .notes import Notes
 from .parts import Array, Part
-from .pretreatments import Absorbance, Filter, NormalVariate, ScatterCorrection
-from .spectral_domain import SpectralDomain
-
-__all__ = ["Absorbance", "Filter", "NormalVariate", "ScatterCorrection", "SpectralDomain", "Spectrum", "guess_signal"]
 
 _SIGNAL_NAMES = {
     "absorbance": re.compile(r"(?<![a-z])abs(?:orbance)?(?![a-z])|log.{0,4}1/[rt]", re.IGNORECASE),

@@ -12,9 +12,10 @@ from stoker.read import Table
 from stoker.read.dates import spelt_as_dates
 from stoker.read.findings import option, row_list
 from stoker.runtime import StokerError
-from stoker.runtime.cells import as_numbers, label_key
+from stoker.runtime.cells import as_numbers
 from stoker.runtime.headers import did_you_mean
 from stoker.runtime.parts import Array
+from stoker.runtime.texts import label_key
 from stoker.schema.choices import Choices
 from stoker.schema.meaning import Meaning, find_header
 from stoker.schema.remarks import Remarks

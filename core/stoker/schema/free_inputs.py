@@ -6,8 +6,8 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from stoker.read import Table
-from stoker.runtime.cells import label_key
 from stoker.runtime.headers import readings
+from stoker.runtime.texts import label_key
 from stoker.schema.labels import is_date
 from stoker.schema.leaks import leaking
 from stoker.schema.meaning import numbers_in, own_name

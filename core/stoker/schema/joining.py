@@ -13,9 +13,9 @@ from stoker.read.findings import Finding, listed
 from stoker.runtime import Array, Column, Notes, StokerError
 from stoker.runtime.bases import RATIO_BASES, diluent_of, mixture_bases, solid_and_mixture
 from stoker.runtime.blanks import fill_blanks
-from stoker.runtime.cells import label_key
 from stoker.runtime.identities import declared_inputs
 from stoker.runtime.locating import locate
+from stoker.runtime.texts import label_key
 from stoker.schema.choices import Choices
 from stoker.schema.dataset import Dataset, Labels
 from stoker.schema.meaning import header_like

@@ -8,9 +8,9 @@ import numpy as np
 
 from stoker.read import Table
 from stoker.read.findings import option, quoted, row_list
-from stoker.runtime.cells import label_key
 from stoker.runtime.headers import readings
 from stoker.runtime.parts import Array
+from stoker.runtime.texts import label_key
 from stoker.schema.dataset import Labels
 from stoker.schema.meaning import own_name
 from stoker.schema.remarks import Remarks

@@ -13,9 +13,10 @@ from stoker.read import Table
 from stoker.read.findings import listed, option, row_list
 from stoker.runtime import Column
 from stoker.runtime.bases import DRY, diluent_of, solid_and_mixture, stated_bases
-from stoker.runtime.cells import FIGURES, label_key, read_cell
+from stoker.runtime.cells import FIGURES, read_cell
 from stoker.runtime.formula import evaluate
 from stoker.runtime.parts import Array
+from stoker.runtime.texts import label_key
 from stoker.runtime.units import common_unit, conversion
 from stoker.schema.labels import excluding, ignoring, labels_of
 from stoker.schema.meaning import Meaning, is_categorical, numbers_in

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 
 from stoker import Figure, Model
 from stoker.runtime import Array
-from stoker.runtime.spectra import SpectralDomain
+from stoker.runtime.spectral_domain import SpectralDomain
 
 from .latent_figures import pls_figures
 from .plots import BESIDE, distances_plot, spectra_plot

@@ -9,8 +9,9 @@ from pydantic import BaseModel, ValidationError
 
 from stoker.model import Model
 from stoker.runtime import Column, StokerError
-from stoker.runtime.cells import as_numbers, cell_text, label_key, parse_text_columns, read_cell
+from stoker.runtime.cells import as_numbers, cell_text, parse_text_columns, read_cell
 from stoker.runtime.locating import Place, locate
+from stoker.runtime.texts import label_key
 from stoker.schema.units import convert
 from stoker.serving.bodies import RequestError, RequestReader, as_rows, check_names, group_field, input_fields
 from stoker.serving.declaration import example

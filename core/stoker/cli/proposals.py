@@ -15,7 +15,7 @@ MaximizeOption = Annotated[
     Texts,
     typer.Option("--maximize", "--maximise", metavar="GOAL", help="A target, a setting or a formula. Repeatable."),
 ]
-MinimizeOption = Annotated[Texts, typer.Option("--minimize", "--minimise", metavar="GOAL", help="Likewise.")]
+MinimizeOption = Annotated[Texts, typer.Option("--minimize", "--minimise", metavar="GOAL", help="As --maximize.")]
 RequireOption = Annotated[
     Texts, typer.Option("--require", metavar="CONSTRAINT", help='Such as "TARGET >= 22", in quotes. Repeatable.')
 ]

@@ -1,4 +1,12 @@
-"""`stoker.suggest`: the experiments most worth making next."""
+"""`stoker.suggest`: the experiments most worth making next.
+
+A Gaussian process is fitted to up to 1,000 training rows, or for spectra to 12 principal components of their standard
+normal variates. With no goal, each pick lowers its mean posterior variance most. With a goal, each has the greatest
+expected improvement around the model's own prediction. A pick counts as measured before the next is chosen.
+
+From a file, rows are skipped if they cannot be predicted, have every target measured, or were trained on. Of over 2,000
+rows, 1,000 random ones and the 1,000 most unusual are compared.
+"""
 
 import os
 from collections.abc import Iterator, Mapping, Sequence

@@ -1,4 +1,9 @@
-"""Runs that could exist. Every run that `optimize` or `suggest` considers is made here."""
+"""Runs that could exist. Every run that `optimize` or `suggest` considers is made here.
+
+Inputs keep the sums that they have in training, and shares that never pass 100% together do not pass it. An input with
+no unit that is always whole stays whole, unless it is named like a measure. Labels and settings keep to the
+combinations and ranges in which they went together. A user's own values always stand.
+"""
 
 from collections.abc import Sequence
 

@@ -1,6 +1,10 @@
 """An evolutionary search over settings. It needs no gradient, since trees have none and settings may be labels.
 
 It keeps a generation as arrays, and predicts it in one call, where DEAP would handle one individual at a time.
+
+It starts from a Latin hypercube of 400 runs, with some of the training rows' settings, and varies the best with
+shrinking steps. Settings are rounded to a power of ten no larger than 1/200 of their range, and the rounded run is
+predicted.
 """
 
 from collections.abc import Callable, Sequence

@@ -90,12 +90,14 @@ class Family:
     """
 
     name: str
+    """Snake case; what users type."""
     estimator: Callable[..., Any] | str
     """The class, or "module:Class" to import it only when it is used."""
     space: Space = field(default_factory=dict)
     """Optuna distributions by constructor parameter, or a function of the `Shape` that returns them."""
     _: KW_ONLY
     summary: str = ""
+    """One line for `stoker processes`."""
     starts: Sequence[Mapping[str, Any]] | Callable[[Shape], Sequence[Mapping[str, Any]]] = ()
     """Good settings, tried first and in this order; parameters that one leaves out are sampled."""
     trials: int | Callable[[Shape], int] = 10

@@ -1,4 +1,9 @@
-"""A plugin that is one file, and is not installed."""
+"""A plugin that is one file, and is not installed.
+
+The module is named after the file, with `_plugin` added if that name is taken. Its classes are sent to workers. It
+cannot import the files beside it, and its commands are not added. A model that stores one of its classes with skops
+predicts only after `load_plugin`, or once the file is installed under the same module name.
+"""
 
 import re
 import sys

@@ -49,6 +49,7 @@ class Input(Quantity):
     required: bool = False
     """Whether a model means nothing without it: a training file must have it, and a row that lacks it is blank."""
     categorical: bool = False
+    """Its values are labels, not numbers."""
     varies: bool = False
     """A feedstock's property that changes from lot to lot, like moisture, and so does not identify it."""
     brings_diluent: float | str | None = None
@@ -100,11 +101,14 @@ class Process:
     """A process's columns, formulas and families. A fault in it raises `StokerError` when it is first used."""
 
     name: str
+    """Snake case; what users type."""
     summary: str = ""
+    """One line for `stoker processes`."""
     _: KW_ONLY
     inputs: Sequence[Input] = ()
     """With none, and no `spectral`, every column that has no other use is an input."""
     targets: Sequence[Target] = ()
+    """With none, the user names them with `--target`."""
     features: Mapping[str, str] = field(default_factory=dict)
     """Formulas over inputs and earlier features, by name; one is used when the file has what it reads."""
     totals: Sequence[Sequence[str]] = ()
@@ -120,6 +124,7 @@ class Process:
     example_rows: int = 60
     """The size of the example that the demo trains on."""
     public_data: Sequence[PublicData] = ()
+    """Published tables, for `stoker example --public`."""
     starters: Sequence[Any] = ()
     """Its `Starter`s, which predict with no data. The first is `starter:NAME`."""
     statistics: "Callable[[Any], Sequence[Mapping[str, Any]]] | None" = None

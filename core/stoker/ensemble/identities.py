@@ -1,4 +1,12 @@
-"""Which of a process's declared sums and formulas a model obeys, judging by its data."""
+"""Which of a process's declared sums and formulas a model obeys, judging by its data.
+
+A formula in `at_least` is taken as an equality if 90% of the rows meet it within 5%. Totals reach 100% if 90% of the
+rows do, within a point. If most rows break a rule, or the median row misses a formula by over 3%, a unit or a basis is
+probably wrong. The model then ignores that rule, and a note says so.
+
+A target with a direction is not moved to meet a sum or a formula, if another can give way. In a formula, that is an
+operand with no direction, in which the formula is linear.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace

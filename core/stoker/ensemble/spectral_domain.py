@@ -1,4 +1,8 @@
-"""Fitting the limits on Hotelling's T² and Q."""
+"""Fitting the limits on Hotelling's T² and Q.
+
+They use up to 12 principal components of the raw spectra. Each limit is the 99.5% point of a log-normal tail of
+held-out samples' distances, and that of Q is at least three times their median.
+"""
 
 from dataclasses import replace
 

@@ -1,4 +1,11 @@
-"""Choosing candidates, and their weights, from held-out errors."""
+"""Choosing candidates, and their weights, from held-out errors.
+
+The best two of a family's default trials may join a blend. A tuned family joins as a weighted mean of its best five, so
+that one lucky trial cannot take over, and its default trials keep at least a fifth of that mean.
+
+Weights start from each family's `trust`, divided by its relative held-out MSE to the power 0.4 √n, for n samples or
+groups. They move towards the least-squares weights as n grows past a few hundred. Weights under 3% are dropped.
+"""
 
 from collections.abc import Sequence
 from itertools import compress

@@ -1,4 +1,9 @@
-"""Which rows are one feedstock, by their composition."""
+"""Which rows are one feedstock, by their composition.
+
+Two analyses count as one within the input's `repeatability`, or else within a tenth of the column's standard deviation.
+That is held between 5% and 50% of the standard deviation, so that a table of similar woods is not one feedstock. Where
+a process declares no inputs, the composition is the columns that stay nearly constant within a group.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -3,6 +3,10 @@
 Two rows are near-copies if each cell that both have agrees (`_agreement`), and they are far closer to each other than
 the rows around them would be by chance (`_chance_neighbours`). The first test keeps the runs of a designed experiment
 apart, and the second the rows of a slow log or a dense table.
+
+Cells agree if one is the other rounded, or if they are within 2% of their value or 5% of their column's standard
+deviation (twice that if the targets are equal). The rule can miss a copy that lacks over a quarter of its inputs, one
+of more than eight copies, and about 1 in 500 in tables of over 2,000 rows. Name such rows with `--sample`.
 """
 
 from collections.abc import Sequence

@@ -1,4 +1,10 @@
-"""A whole model as an ONNX file: one input for each column or one for the spectra, one output for each target."""
+"""A whole model as an ONNX file: one input for each column or one for the spectra, one output for each target.
+
+A table's input is a vector of doubles with NaN for a gap, or of strings with `""`. The group column is an input where
+it picks the blend, and the spectra are the matrix `spectra`. The metadata has `model`, `process`, `units` and `bases`,
+and for spectra `signal` and `wavelengths_nm` or `band_numbers`. The graph uses opset 20, and `ai.onnx.ml` 5 for trees,
+in double precision.
+"""
 
 import json
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,9 @@
-"""A model as an Excel workbook: type a row of inputs, and live formulas give its predictions."""
+"""A model as an Excel workbook: type a row of inputs, and live formulas give its predictions.
+
+Rows go into the yellow cells of the sheet Predict; fill its last row down for more. There are no macros. A row that
+lacks an optional input gets no interval. The note covers each input's range, but not unusual combinations or a
+spectrum's T² and Q.
+"""
 
 import io
 import math

@@ -1,4 +1,8 @@
-"""Choosing the rows that an adjustment learns from, and pairing them with the first instrument's."""
+"""Choosing the rows that an adjustment learns from, and pairing them with the first instrument's.
+
+Training samples are recognised by name, or by two or more equal laboratory values. The spectra of `--primary` pair by
+sample name, or else by order.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,14 @@
-"""Fitting and validating an adjustment: a standardisation of the spectra, then a slope and a bias for each target."""
+"""Fitting and validating an adjustment: a standardisation of the spectra, then a slope and a bias for each target.
+
+The method `auto` takes the best standardisation if there are pairs. It then adds a bias where that exceeds √2 standard
+errors, and a slope, drawn towards 1, where that exceeds 2. Without pairs, spectra that have left the domain are first
+brought back to the training mean, by a gain or an offset for each band. Adjusting again starts from the trained model;
+only an earlier standardisation stays, when there are no new pairs.
+
+Each sample is predicted by an adjustment made without it, in up to 20 folds. These errors give the scores of the scheme
+`adjusted` and Student intervals, which are never claimed to be smaller than in training. With pairs and no laboratory
+values, the errors are against the first instrument's predictions, plus their own error in quadrature.
+"""
 
 import math
 from dataclasses import dataclass, replace

@@ -1,4 +1,8 @@
-"""Which inputs of new rows have moved away from the training rows."""
+"""Which inputs of new rows have moved away from the training rows.
+
+An input has moved when its mean is over one training deviation away, over 10% of its values are out of range, or it is
+missing far more often. That alone is no alarm, since a plant may well run at one setting.
+"""
 
 import numpy as np
 import pandas as pd

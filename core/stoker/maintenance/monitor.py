@@ -1,4 +1,10 @@
-"""`stoker.monitor`: whether a model still suits the rows that it is given."""
+"""`stoker.monitor`: whether a model still suits the rows that it is given.
+
+Bias, RMSE and coverage raise an alarm when a t-test, an F-test or a binomial test shows that they are no chance, and
+they are also large: a bias over half the validated RMSE, an RMSE over 1.3 times it, or a coverage under 80%. The tests
+share a 1% chance of a false alarm. A sample's replicates count once, as do all rows of one unseen feedstock, and rows
+that the model learned from are left out.
+"""
 
 import os
 import re

@@ -1,4 +1,10 @@
-"""The three tests of ISO 12099 for a validation set: of the bias, the slope and the standard error of prediction."""
+"""The three tests of ISO 12099 for a validation set: of the bias, the slope and the standard error of prediction.
+
+Each is at the 5% level, and `scores` has its `_p`, `_limit` and `_significant`. The bias is significant over t(n − 1) ×
+SEP / √n, and the slope over t(n − 2) standard errors from 1. The SEP is significant over SECV × √F(n − 1, m − 1), for m
+training samples. A bias or a slope is large if the error that it causes is over half the training's RMSE, and an SEP if
+it is over 1.3 × SECV.
+"""
 
 from typing import NamedTuple
 

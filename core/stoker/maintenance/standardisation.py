@@ -1,4 +1,8 @@
-"""Piecewise direct standardisation: each band of the first instrument from a window of the second's."""
+"""Piecewise direct standardisation: each band of the first instrument from a window of the second's.
+
+It tries windows of 3, 7 and 15 bands. Each is a ridge regression on the instruments' difference, and not the usual
+truncated regression, so weak evidence leaves a spectrum as it is instead of flattening it.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

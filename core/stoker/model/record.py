@@ -57,7 +57,7 @@ class AdjustmentRecord(TypedDict):
 
 
 class Record(TypedDict):
-    """`model.record`."""
+    """`model.record`: how a model was made. Nothing in it changes a prediction, and later releases may add keys."""
 
     scores: Sequence[Score]
     """For each target and scheme. A target's first is its main scheme."""
@@ -69,13 +69,16 @@ class Record(TypedDict):
     notes: Sequence[str]
     findings: Sequence[FindingRecord]
     grouping: str
+    """How the rows were grouped."""
     reading: Mapping[str, Any]
+    """How the file was read."""
     options: Mapping[str, Any]
     """The keywords of `stoker.train` that repeat the training."""
     provenance: Provenance
     data: NotRequired[Mapping[str, Any]]
     """The table as it was trained on, for `repeat`. It shares its arrays with the model's evidence."""
     wavelengths: NotRequired[Sequence[float]]
+    """The chosen bands, under `max_bands`."""
     adjustment: NotRequired[AdjustmentRecord]
     starter: NotRequired[Mapping[str, Any]]
     """Of a starter, adjusted or not: its `constants`, the `spreads` of its errors, and what is `assumed`."""

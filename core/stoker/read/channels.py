@@ -1,4 +1,8 @@
-"""Telling a scan's signals from the dark and reference channels that an instrument saves beside them."""
+"""Telling a scan's signals from the dark and reference channels that an instrument saves beside them.
+
+The absorbance, reflectance or transmittance is read, and `--sheet` chooses another channel. Raw counts become (scan −
+dark) / (reference − dark).
+"""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,10 @@
-"""Separating the rows of data from summaries, repeated headers, legends and notes."""
+"""Separating the rows of data from summaries, repeated headers, legends and notes.
+
+A row labelled `Mean`, `SD`, `Total` or the like, and a last row with no label, are left out if their numbers are that
+statistic. So a case to predict that is named `max` stays. At the end of a table of 8 or more rows, all such labelled
+rows go if one of them is a statistic, or is labelled as a sum or a spread. A second table below, with other headers, is
+left out with a warning.
+"""
 
 import re
 import warnings

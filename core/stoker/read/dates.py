@@ -1,4 +1,10 @@
-"""Dates and times in their usual spellings."""
+"""Dates and times in their usual spellings.
+
+Examples are `2024-01-31`, `31/01/2024`, `31.01.24`, `Jan 31, 2024`, `20240131`, `2024-01`, `2:05 PM` and `14:05+01:00`.
+`01/02/2024` is settled by any date in the column with a day above 12, and is refused otherwise. With points, the day
+comes before the month. Times with a zone are ordered in UTC. Times with no date must be in order, and may pass
+midnight.
+"""
 
 import re
 from contextlib import suppress

@@ -1,4 +1,10 @@
-"""Text files: CSV, TSV and columns separated by spaces. Arrow's parser splits them all."""
+"""Text files: CSV, TSV and columns separated by spaces. Arrow's parser splits them all.
+
+Cells may be separated by commas, semicolons, tabs, bars or spaces, and a `sep=` line is obeyed. The text may be UTF-8,
+UTF-16, Windows-1252, Windows-1251, GB 18030 or Shift JIS. Outside Unicode the encoding is inferred and named, and
+letters may come out wrong; saving as CSV UTF-8 settles it. A file that mixes encodings is refused. A line with too few
+cells is read from the left, with a warning, and one with too many is refused.
+"""
 
 import io
 import re

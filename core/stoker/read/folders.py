@@ -1,4 +1,8 @@
-"""A folder of spectra: one file a scan, or one file a set of replicates."""
+"""A folder of spectra: one file a scan, or one file a set of replicates.
+
+Files are read in the order of their names, with `S2` before `S10`. Inner folders and files with no spectra are left
+out. Scans on a slightly different axis are resampled to the commonest one, and another range is refused.
+"""
 
 import re
 from collections import Counter

@@ -1,4 +1,8 @@
-"""Giving each column one header of its own."""
+"""Giving each column one header of its own.
+
+A row of units is joined to the names, as in `T (°C)`. A repeated name takes the heading above it, as in `Char / C`, or
+else becomes `C #2`. A blank header becomes `Column B`. Two tables side by side are read as one.
+"""
 
 import re
 from collections import Counter

@@ -1,4 +1,8 @@
-"""MAT files: plain matrices, structs, and the DataSet objects of PLS_Toolbox."""
+"""MAT files: plain matrices, structs, and the DataSet objects of PLS_Toolbox.
+
+Versions up to 7 are read, and scans may be rows or columns. Name the axis `wavelengths`. Narrow variables with a value
+for each scan become columns. What a DataSet's `include` excludes is left out.
+"""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,9 @@
-"""Joining a laboratory's values to spectra by sample, and never by position."""
+"""Joining a laboratory's values to spectra by sample, and never by position.
+
+Without `--sample`, the one pair of id columns that agree is used. Case and leading zeros do not matter, and scans named
+`S12_1` and `S12_2` join `S12` as replicates. If both files have a column `object` or `pellet`, they join by that too.
+Several rows for one sample are averaged, and give the laboratory's error, SEL.
+"""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,9 @@
-"""Spectra that do not come as one row a scan, and the wide table that they become."""
+"""Spectra that do not come as one row a scan, and the wide table that they become.
+
+A file may have a column for each scan, with the wavelengths down its first column. A file of one scan gives its name to
+the sample. Where samples are numbered like wavelengths, head the first column `sample` or `wavelength`; otherwise the
+direction in which the values run smoothly is the spectrum's.
+"""
 
 import re
 from collections.abc import Mapping, Sequence

@@ -3,6 +3,10 @@
 A saved model has seen all its rows, so its error on them is too small, and any shuffle would raise it. Only the rise
 beyond the error of the same rows' held-out predictions is counted, and only if it is greater than that error's own
 uncertainty.
+
+Inputs are shuffled among about 200 training rows. Changing one part of an analysis also hides which feedstock it is, so
+that loss is taken off each part, and the whole analysis is also shuffled as one. A spectrum is shuffled in 20
+overlapping windows, apart from its offset and gain.
 """
 
 from collections.abc import Iterator

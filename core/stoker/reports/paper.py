@@ -1,4 +1,8 @@
-"""The folder of files for a paper. Writing it again leaves one consistent set."""
+"""The folder of files for a paper. Writing it again leaves one consistent set.
+
+It holds each figure as SVG with its data as CSV, and `captions.csv`, `folds.csv`, `held-out.csv`, `scores.csv`,
+`leaderboard.csv` and `methods.txt`. Folds count from 1. A figure that the user changed is never removed.
+"""
 
 import csv
 import re

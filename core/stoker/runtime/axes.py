@@ -1,4 +1,9 @@
-"""Wavelength axes: reading one from headers, and resampling spectra to another."""
+"""Wavelength axes: reading one from headers, and resampling spectra to another.
+
+A band's header may be `939.5`, `939,5`, `X939.5`, `900 nm`, `1.2 µm` or `4000 cm-1`. With no unit, numbers under 30 are
+µm, and an axis that passes 3,400 is in cm⁻¹. Sixteen or more bands that count from 0 or 1 keep their numbers. Bands
+under several prefixes, such as `VIS_700` and `NIR_702`, make one axis if they do not overlap.
+"""
 
 import re
 from collections.abc import Callable, Iterable

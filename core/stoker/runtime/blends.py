@@ -30,11 +30,13 @@ class Blend(Part, kind="blend"):
 
     scheme: str
     members: Sequence[int]
+    """Positions among the predictor's members."""
     weights: Array
     width: float
     gap_widths: Array
     """The half-width with each of the predictor's `gap_patterns` left out."""
     offset: float = 0.0
+    """What is added to the weighted sum."""
 
 
 class Head(Part, kind="head"):

@@ -2,6 +2,11 @@
 
 `read_cell` gives a text's value under a decimal point and under a decimal comma. `resolve_numbers` then chooses
 between the two for a whole column.
+
+A column holds numbers when at least half of its filled cells do. `12,5`, `1 234,5`, `45%`, `800 °C` and `17.9 ± 0.3`
+are numbers, while `007` and 16 or more digits are text. `NA`, `n.d.`, `-` and the like are gaps, and so are `20-60`,
+`<0.1`, `inf` and `#DIV/0!`, which are reported. `1,234` has two readings. The column's decimal mark settles it, or else
+the file's mark and the size of the other values. If nothing does, the cell is refused.
 """
 
 import math

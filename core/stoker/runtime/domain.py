@@ -18,6 +18,7 @@ class TableDomain(Domain, kind="table_domain"):
     """A range for each numeric input, and a limit on the Mahalanobis distance of their combination."""
 
     columns: Array
+    """The positions of the numeric inputs."""
     names: Sequence[str]
     low: Array
     high: Array
@@ -26,6 +27,7 @@ class TableDomain(Domain, kind="table_domain"):
     centre: Array
     covariance: Array
     limit: float
+    """The greatest squared distance from `centre`."""
 
     def check(self, x: Array, notes: Notes) -> None:
         values = x[:, self.columns]

@@ -1,4 +1,7 @@
-"""Durations typed as times, such as `1:30:00` or `1h30`, as numbers in the unit of their header."""
+"""Durations typed as times, such as `1:30:00` or `1h30`, as numbers in the unit of their header.
+
+With no unit they become minutes. `1:30` is refused unless the header says `(h)`, `(h:mm)` or `(mm:ss)`.
+"""
 
 import math
 import re

@@ -18,6 +18,7 @@ class Feedstocks(Part, kind="feedstocks"):
     """The distinct compositions of the training rows. A gap matches only a gap."""
 
     columns: Array
+    """Positions in the input matrix."""
     compositions: Array
     """(feedstocks, columns)"""
     tolerance: Array

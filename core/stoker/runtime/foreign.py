@@ -15,7 +15,7 @@ from .parts import Array, parts_of
 
 
 class Foreign(Form, kind="foreign"):
-    """Loads only the types that skops or the family's installed plugin trusts, whatever the file says."""
+    """A third-party estimator. It loads only the types that skops or the family's installed plugin trusts."""
 
     family: str
     payload: Array

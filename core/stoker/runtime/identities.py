@@ -15,9 +15,10 @@ class Total(Part, kind="total"):
     """Targets that sum to a constant; the least certain take most of the correction."""
 
     targets: Array
+    """Positions among the predictor's heads."""
     total: float
     shares: Array
-    """A target with no share keeps its value, and so its declared directions."""
+    """How the shortfall is shared out. A target with no share keeps its value, and so its declared directions."""
     at_most: bool = False
     """Whether a smaller sum is left as it is."""
 

@@ -31,7 +31,7 @@ class Monotone(Form, kind="monotone"):
 
     The level is the form's value with those inputs held at `centre`, so it does not move with them. The curves were
     taken from the form at the `anchors`, which are settings of the other inputs, and then corrected. A row gets a
-    mean of them with positive weights, by its distance from each anchor. So it keeps every direction that they keep.
+    mean of them, with the weight 1 / (d² + 0.01)² at a distance d. So it keeps every direction that they keep.
     """
 
     form: Form

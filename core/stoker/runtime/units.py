@@ -1,6 +1,11 @@
 """The units that process tables commonly use, so that a saved model converts them without Pint.
 
 Training and prediction ask Pint about any other unit, and a test holds this table to Pint's definitions.
+
+Calories are International Table calories, and m³ and Nm³ count as equal. Hz and 1/s count revolutions. Capitals matter
+only between milli and mega. A difference, such as `ΔT`, is converted without an offset; its name must say so, unless
+the values are below 70 K. `ton`, `gal`, `gr`, and wt% to vol% have more than one answer, and are not converted. MLflow
+and the JSON endpoints know only this table, and refuse other units.
 """
 
 import math

@@ -21,6 +21,7 @@ class Zones(Part, kind="zones"):
     halves: Array
     """(zones, columns): half of each side."""
     fade: Array
+    """For each column. Its factor is 1 - (abs(x - centre) - half) / fade, held between 0 and 1."""
 
     def ramp(self, values: Any, j: int, zones: Any = slice(None)) -> Any:
         """The factor for these `values`, arrays or symbols, of column number `j`."""

@@ -1,4 +1,10 @@
-"""A first declaration of a process, from a table of its runs."""
+"""A first declaration of a process, from a table of its runs.
+
+The results are the columns of numbers from the first that is called a product or a yield, or that an installed process
+predicts. They are the targets, unless some are named. An input whose value stays the same through each feedstock's runs
+gets that role. `bounds` follow from the unit, and `usual` is the table's range, rounded outwards. With 20 or more
+wavelengths among the headers, the process is `spectral`.
+"""
 
 import keyword
 import math

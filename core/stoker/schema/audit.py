@@ -1,4 +1,8 @@
-"""Findings about a table's values. Nothing here changes them."""
+"""Findings about a table's values. Nothing here changes them.
+
+They include an analysis that is over 3 points from 100% on every basis, a target that is over 5% from its formula or
+never changes within a feedstock, repeated rows, and nearly identical names of studies.
+"""
 
 import re
 from collections import Counter

@@ -1,4 +1,8 @@
-"""Which bands of a file's spectra are used: those that the user chose, or all but dead and noisy ends."""
+"""Which bands of a file's spectra are used: those that the user chose, or all but dead and noisy ends.
+
+At such an end, scans rank at random in neighbouring bands, or the noise is 100 times that of the other bands. No target
+is looked at.
+"""
 
 import re
 from collections.abc import Sequence

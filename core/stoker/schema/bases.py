@@ -1,4 +1,15 @@
-"""Bringing a table's analyses and ratios each onto one basis, where that can be done with certainty."""
+"""Bringing a table's analyses and ratios each onto one basis, where that can be done with certainty.
+
+A feedstock's analysis becomes dry by its header if moisture or ash is among the inputs on every row. A row is taken to
+be as received if it needs its moisture (3% or more) to reach 100% within 0.3 points. It is taken to be dry ash-free if
+its proximate parts reach 100% without the ash (3% or more), 95% of the table's rows close on some basis, and no row's
+two analyses disagree. Otherwise it stays, with a finding, since a part taken by difference gives the same sum. A
+heating value has no sum, and is converted by its header only.
+
+Dry is as received ÷ (1 − moisture), and dry ash-free × (1 − dry ash). Under a header `ar` or `ad`, the sum shows
+whether the elements include the moisture's, which is then taken out. Where atomic and mass ratios are mixed, the fewer
+rows are converted.
+"""
 
 from collections.abc import Mapping, Sequence
 

@@ -1,4 +1,9 @@
-"""Whether a column, such as a heating value, describes the feedstock or the product."""
+"""Whether a column, such as a heating value, describes the feedstock or the product.
+
+A merged heading above it settles that, as does another header (`HHV` beside `char HHV`), `--target` or `--input`. So do
+the values: a feedstock's stay the same over its runs, and a product's follow the settings. Otherwise Stoker asks about
+a heating value, and takes an analysis for the feedstock's.
+"""
 
 import re
 from collections.abc import Iterable, Sequence

@@ -1,4 +1,9 @@
-"""`--where` and `--exclude`: leaving rows out without editing the file."""
+"""`--where` and `--exclude`: leaving rows out without editing the file.
+
+A condition compares a column by `<`, `<=`, `>`, `>=`, `=` or `!=`, in the file's own unit. `site=north,south` takes any
+of these labels, `site~nor` takes text that contains this, `site=` takes a gap, and `rows 7,12-15` goes by number. `and`
+joins conditions. A date such as `2024-03-10` means the whole day, and `2024-03` the whole month.
+"""
 
 import operator
 import re

@@ -1,4 +1,12 @@
-"""Choosing inputs where a process declares none: every column that has no other use and could explain a target."""
+"""Choosing inputs where a process declares none: every column that has no other use and could explain a target.
+
+Text columns are categories. These columns are left out, with the reason, unless `--input` names them:
+
+- ids, row numbers, dates, fold labels, free text, and columns that are under 10% filled;
+- other forms of a target, such as `log yield`, `yield sd`, or the same quantity in another unit;
+- columns that a sum or a product ties exactly to a target, though the inputs stay if the target is the rightmost;
+- the product's columns and all to their right, where headers tell the product from the feedstock.
+"""
 
 import re
 from collections.abc import Collection, Sequence

@@ -4,6 +4,10 @@ Each table of the file is a class, the best first, and each of its keys is a tar
 
     [A1]
     ash = { max = 0.7, unit = "%", basis = "dry" }
+
+A limit with no unit or basis has the model's. A basis is converted with the model's own predictions of moisture and
+ash, and their intervals. Moisture with no stated basis counts as a share of the moist fuel. A limit that cannot be
+converted is refused.
 """
 
 import math

@@ -1,4 +1,9 @@
-"""The columns that sort rows into groups, samples and time."""
+"""The columns that sort rows into groups, samples and time.
+
+A column named like `group`, `study`, `reference`, `title` or `doi` is the group if it has three labels or more. A name
+on a block's first row only is filled down. In a table without analyses, a feedstock's name serves. Labels that differ
+only in case, spacing or a closing period are one label.
+"""
 
 import re
 from collections import Counter

@@ -1,4 +1,9 @@
-"""A column's values with what a model must remember of it: unit, basis, bounds and categories."""
+"""A column's values with what a model must remember of it: unit, basis, bounds and categories.
+
+An impossible value counts as a gap, but a percentage within 0.9 points of its bounds is kept, and so is a target up to
+10% over its bound. Fractions among percentages are multiplied by 100 where the quantity is usually 10% or more.
+Otherwise they are kept, since they may be true.
+"""
 
 import math
 import re

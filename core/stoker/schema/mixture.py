@@ -2,6 +2,9 @@
 
 Leaving a diluent's share d out divides the fractions, and all else per volume, by 1 - d. It multiplies the volume
 by 1 - d. The fractions' sum shows which basis a row is on.
+
+The fewer rows follow the many, each by its own share of the diluent. Where they do not give it they count as gaps,
+unless a header states the basis. If each kind is a quarter of the rows and none gives it, the table is refused.
 """
 
 import re

@@ -1,4 +1,8 @@
-"""From a request's JSON to a model's input matrix, and from predictions to a reply."""
+"""From a request's JSON to a model's input matrix, and from predictions to a reply.
+
+Fields are matched as a file's headers are, and a number may be sent as text. A field that is one mistyped letter from
+an absent input is refused; if it means something else, send the input too, as null.
+"""
 
 import re
 import reprlib

@@ -1,4 +1,9 @@
-"""The server's Prometheus metrics."""
+"""The server's Prometheus metrics.
+
+They are `stoker_requests_total` by `status`, `stoker_rows_total` by `outcome` (`in_domain`, `out_of_domain` or
+`no_prediction`), `stoker_model_info`, `stoker_request_seconds` and `stoker_alias_up`. Each has the label `model`, and
+the first three also `version`.
+"""
 
 from collections.abc import Iterator, Mapping
 from typing import Any

@@ -1,4 +1,8 @@
-"""Large bodies and replies wait in temporary files, so that only the request being predicted takes memory."""
+"""Large bodies and replies wait in temporary files, so that only the request being predicted takes memory.
+
+JSON of up to 64 rows and 64 kB is predicted at once. Other bodies of up to 256 kB take turns, and never wait behind a
+larger one. Larger ones go one at a time, and get 503 when the waiting ones hold four times `--max-body-mb`.
+"""
 
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack

@@ -1,4 +1,10 @@
-"""Making fitted forms keep to the directions that a process declares."""
+"""Making fitted forms keep to the directions that a process declares.
+
+A fit that does not keep to them by itself is checked along those inputs, for the training feedstocks and some far-off
+ones. If it turns back, its curves are held level there, and a new feedstock borrows their shape from the nearest
+training ones. A corrected fit has no short equation, and is flat from a quarter of the training range beyond each end.
+A process can have directions along four inputs at most.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,4 +1,9 @@
-"""Studies on disk, in Optuna's journal format: a version's finished ones, and those of a search that may resume."""
+"""Studies on disk, in Optuna's journal format: a version's finished ones, and those of a search that may resume.
+
+Stored trials are dropped if they are damaged, if any loaded Python file has changed, or if one of their folds gives
+other predictions when it is fitted again. A finished search is never reused. A sampler that was given as an object
+loses its state, so a resumed search may then go on to other settings.
+"""
 
 import json
 import re

@@ -2,6 +2,9 @@
 
 The checksum of each output is recorded in one small database in the user's home. A file that has no record there was
 written by someone else, by release 0.1.0 or on another machine, and is judged by its content.
+
+Such a file is replaced if it is a Stoker model, report, export or map, if it holds predictions with no added column, or
+if the new file has all its rows. On Linux the database is `~/.local/state/stoker/outputs.db`.
 """
 
 import csv

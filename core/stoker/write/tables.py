@@ -1,4 +1,9 @@
-"""Converting a table to the bytes of a CSV or xlsx file."""
+"""Converting a table to the bytes of a CSV or xlsx file.
+
+CSV is UTF-8, with a byte order mark for Excel unless it is plain ASCII. Text that starts with `=`, `+`, `-` or `@` gets
+a `'` in front, so that a spreadsheet does not run it; Stoker reads it back without. A workbook holds such text
+unchanged, numbers to 16 digits, and up to 1,048,575 rows.
+"""
 
 import io
 import math

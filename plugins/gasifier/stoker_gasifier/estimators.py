@@ -39,7 +39,11 @@ class _Polynomial(FormRegressor):
 
 
 class FullLinear(_Polynomial):
-    """Least squares on every input. It has no parameters. Inputs that are nearly collinear share their effect."""
+    """Least squares on every input. It has no parameters. Inputs that are nearly collinear share their effect.
+
+    A combination of inputs that barely varies is taken to be constant. An analysis sums to 100% but for rounding, and
+    fitting that rounding would give absurd slopes.
+    """
 
     def fit_form(self, x: Array, y: Array, context: Context) -> Quadratic:
         z, factor = standardise(x)

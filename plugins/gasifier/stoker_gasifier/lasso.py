@@ -1,4 +1,9 @@
-"""The LASSO on a matrix of terms, cross-validated as R's glmnet does it."""
+"""The LASSO on a matrix of terms, cross-validated as R's glmnet does it.
+
+Each term is standardised, and RSS / 2n + λ Σ|β| is minimised. The 100 values of λ run from the least that keeps no term
+down four decades, or two if terms outnumber rows. Each fold is standardised on its own training rows. Every λ is also
+scored with coefficients that go a quarter, half, three quarters and all of the way to least squares.
+"""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,8 @@
-"""A genetic algorithm over intervals, on a DEAP toolbox. An individual has one bit for each interval."""
+"""A genetic algorithm over intervals, on a DEAP toolbox. An individual has one bit for each interval.
+
+Parents win tournaments of three, and are crossed uniformly. One mutation then adds, drops or shifts an interval, and
+the best of parents and children survive. No choice is scored twice.
+"""
 
 import random
 from collections.abc import Callable

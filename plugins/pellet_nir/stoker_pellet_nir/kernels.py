@@ -1,4 +1,9 @@
-"""An average of kernel regressions, one for each range of each pretreatment."""
+"""An average of kernel regressions, one for each range of each pretreatment.
+
+Each takes its penalty from the marginal likelihood, and its residuals with a whole sample left out come in closed form.
+Its weight is its mean absolute residual to the power −√samples / `temperature`. Every replicate scan is fitted, so the
+kernels learn to ignore what differs between scans of one specimen.
+"""
 
 from dataclasses import dataclass
 from typing import Any

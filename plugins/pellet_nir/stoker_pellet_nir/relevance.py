@@ -1,4 +1,8 @@
-"""Ridge regression on many pretreatments at once, with penalties chosen by marginal likelihood."""
+"""Ridge regression on many pretreatments at once, with penalties chosen by marginal likelihood.
+
+Each pretreatment's whole axis, three halves and seven quarters have a penalty each. These start equal, and a few
+fixed-point updates move them towards the greatest marginal likelihood. Running on to the maximum overfits.
+"""
 
 from collections.abc import Sequence
 from typing import Any

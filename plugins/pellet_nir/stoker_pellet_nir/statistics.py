@@ -1,4 +1,13 @@
-"""The figures by which chemometricians judge a calibration."""
+"""The figures by which chemometricians judge a calibration.
+
+`sec` is the final model's error on its n training rows, with n − components − 1 degrees of freedom. `secv` is the
+standard deviation of the cross-validated errors, and `sep` that of a holdout's or a log's. `rpd` is the scored rows'
+standard deviation over one of those two. `sel` is the laboratory's error from duplicates, √(Σd² / 2n), and `r2_max` is
+1 − SEL² / variance, the best R² that single laboratory values allow.
+
+The `quality` is `excellent` above R² 0.90 and RPD 3, `good` above 0.81 and 2.5, `approximate` above 0.66 and 2, and
+else `poor`.
+"""
 
 from typing import Any
 

@@ -1,4 +1,9 @@
-"""The successive projections algorithm (SPA), and its use on intervals."""
+"""The successive projections algorithm (SPA), and its use on intervals.
+
+iSPA scores each interval alone, and represents it by its longest centred column. From each of the five best it runs SPA
+twice: plainly, and with each column's length set by its interval's score, since plain SPA never looks at the target. Up
+to six prefixes of each chain are scored by the inner RMSECV of PLS, and the best is kept.
+"""
 
 import numpy as np
 

@@ -1,4 +1,8 @@
-"""Finding laboratory values that the other samples' spectra contradict, as a mistyped one is."""
+"""Finding laboratory values that the other samples' spectra contradict, as a mistyped one is.
+
+A value is wrong if it misses by over 7 standard errors, or 4.5 if a slipped decimal point explains it. The check needs
+15 samples, and finds up to three wrong values of a target in each 300 samples.
+"""
 
 import numpy as np
 

@@ -175,7 +175,11 @@ class GaBpnn(Bpnn):
         self.prune = prune
 
     def register_operators(self, toolbox: base.Toolbox) -> None:
-        """Register `select`, `mate` and `mutate` in DEAP's `toolbox`. A subclass may register others after these."""
+        """Register `select`, `mate` and `mutate` in DEAP's `toolbox`. A subclass may register others after these.
+
+        An operator may use Python's `random` and DEAP's tools: it gets a generator that is private to the fit, so
+        `random_state` decides the result. That does not reach `numpy.random`, or a function in a third module.
+        """
         toolbox.register("select", tools.selTournament, tournsize=TOURNAMENT)
         toolbox.register("mate", tools.cxTwoPoint)
         toolbox.register("mutate", tools.mutGaussian, mu=0.0, sigma=MUTATION_SIZE, indpb=self.mutation)

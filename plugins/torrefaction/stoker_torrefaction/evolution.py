@@ -1,4 +1,8 @@
-"""The real-coded genetic algorithm that gives back-propagation its starts: DEAP's `eaSimple` on a toolbox."""
+"""The real-coded genetic algorithm that gives back-propagation its starts: DEAP's `eaSimple` on a toolbox.
+
+It uses tournaments of three, two-point crossover and Gaussian mutation. The genes are a network's weights and
+thresholds: 13X + 6 of them with six inputs, X hidden units and six targets.
+"""
 
 from collections.abc import Callable
 from statistics import fmean

@@ -1,4 +1,10 @@
-"""The gate's checks of skill, columns and accuracy. `Registry.verify` checks the stored examples."""
+"""The gate's checks of skill, columns and accuracy. `Registry.verify` checks the stored examples.
+
+A candidate is clearly worse if its RMSE on any one set of rows is over twice the holder's. It is so too if the ratio
+exceeds both 1 + √(2/n) and 1.1, and a one-sided sign-flip test of the n samples' absolute errors is significant at 5%,
+divided by the number of targets. The floor is 1.25 on training rows that the models do not share, where a held-out
+prediction meets one from a full fit.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,4 +1,12 @@
-"""Several models' predictions for the same rows, none of which comes from a fit that saw the row."""
+"""Several models' predictions for the same rows, none of which comes from a fit that saw the row.
+
+Where a model trained on a row, its held-out prediction is used. A row counts as trained on if it has the same inputs,
+or is a near-copy of a training row. A fresh scan of an old sample is a new row.
+
+The rows are those of `--data`. Otherwise each model's training rows are a set, kept apart so that a candidate's wrong
+values cannot count against the holder. Held-out feedstocks are a further set, if both models have the same grouping. An
+adjusted version is judged on the samples that it was adjusted with. A set needs 5 samples.
+"""
 
 import os
 from collections.abc import Callable, Iterator, Sequence

@@ -1,4 +1,8 @@
-"""Whether programs written for the holder of an alias will still work, and mean the same, with a candidate."""
+"""Whether programs written for the holder of an alias will still work, and mean the same, with a candidate.
+
+A candidate may ignore one of the holder's inputs. It may add an optional input if it was validated without it, with
+intervals at most a quarter wider.
+"""
 
 from collections.abc import Iterator
 

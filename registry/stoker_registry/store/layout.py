@@ -1,4 +1,10 @@
-"""A workspace's folder: its layout number, its lock, and where each thing lies in it."""
+"""A workspace's folder: its layout number, its lock, and where each thing lies in it.
+
+`mlflow.db` holds the runs, versions and aliases, and `registry.json` a copy of the last two. `artifacts/runs/` and
+`artifacts/versions/` hold their files; a deleted version's stay. `journals/` has the Optuna studies, and
+`unregistered/` the finished models that the registry could not take. `layout.json` has the layout's number, and a newer
+one is refused. `lock` is held while Stoker writes.
+"""
 
 import json
 import os

@@ -1,4 +1,9 @@
-"""The folder that stock MLflow loads as a pyfunc model: the `.stoker` file, and the code that reads it."""
+"""The folder that stock MLflow loads as a pyfunc model: the `.stoker` file, and the code that reads it.
+
+It asks for `mlflow`, `numpy` and `pandas`; a member stored with skops adds `scikit-learn` and `skops`. The signature
+lists outputs only, because MLflow drops any column that a signature does not spell exactly. `MLmodel` lists the inputs
+under `metadata`. MLflow's server takes CSV and each of its JSON layouts, with `null` for a gap.
+"""
 
 import hashlib
 import io

@@ -1,4 +1,10 @@
-"""A model's record as MLflow runs: one for the training, a child for each family and target, and tuned trials."""
+"""A model's record as MLflow runs: one for the training, a child for each family and target, and tuned trials.
+
+The training's run has the options and the data's SHA-256 as parameters, package versions as tags, and scores as metrics
+named `TARGET/SCHEME/rmse` and so on. Its files are `scores.csv`, `leaderboard.csv`, `trials.csv`, `held_out.csv` and
+`training_data.csv`. The best 200 trials of a study get a run, and pruned ones show as killed. Characters that MLflow
+refuses in a key become `_`, with a short hash.
+"""
 
 import hashlib
 import json

@@ -11,7 +11,7 @@ def command(
     process: ProcessArgument,
     output: Annotated[Path | None, typer.Option("-o", "--output", help="A .csv or .xlsx file.")] = None,
     rows: Annotated[int | None, typer.Option(help="How many rows to simulate.")] = None,
-    seed: int = 0,
+    seed: Annotated[int, typer.Option(help="The same seed gives the same table.")] = 0,
     public: Annotated[
         str | None, typer.Option(metavar="NAME", help="Download a published table instead; see `stoker processes`.")
     ] = None,

@@ -17,7 +17,7 @@ def command(
     ] = None,
     sheet: SheetOption = None,
     output: Annotated[
-        Path | None, typer.Option("-o", "--output", metavar="FOLDER", help="[default: stoker-NAME]")
+        Path | None, typer.Option("-o", "--output", metavar="FOLDER", help="A new folder. [default: stoker-NAME]")
     ] = None,
 ) -> None:
     """Write an installable plugin package for a new process."""

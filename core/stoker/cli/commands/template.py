@@ -12,7 +12,8 @@ _SUBJECT_HELP = "A process, for training rows; or NAME@ALIAS, NAME/VERSION or a 
 def command(
     process: Annotated[str, typer.Argument(metavar="PROCESS", help=_SUBJECT_HELP)],
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", help="[default: PROCESS-template.xlsx]")
+        Path | None,
+        typer.Option("--output", "-o", metavar="FILE", help="The file to write. [default: PROCESS-template.xlsx]"),
     ] = None,
     force: ForceOption = False,
     plugin: PluginOption = None,

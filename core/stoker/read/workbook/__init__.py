@@ -1,4 +1,10 @@
-"""Workbooks: xlsx, xlsm, xlsb, xls and ods. Each format gives a `Sheet`, which becomes a `Grid` here."""
+"""Workbooks: xlsx, xlsm, xlsb, xls and ods. Each format gives a `Sheet`, which becomes a `Grid` here.
+
+A formula is read by its saved result, and a percentage as it is shown. A cell that is merged down several rows counts
+in each, and hidden rows are read like any others. Without `--sheet`, the first visible sheet with two columns of
+numbers is read. Stray cells over 1,000 rows or 100 columns from the table are left out and named, if the sheet would
+otherwise span over 200,000 cells.
+"""
 
 import datetime
 import io

@@ -1,4 +1,10 @@
-"""Workers on a Dask cluster."""
+"""Workers on a Dask cluster.
+
+Before the search, Stoker stops if no scheduler answers in 5 s or no worker in 10 s, or if a worker lacks a plugin or
+has another Stoker or another minor version of Python. Another NumPy, SciPy or scikit-learn only gets a note. During the
+search, Dask repeats a dead worker's fits. Stoker stops if no worker is left for two minutes, if one fit kills several
+workers, or if the scheduler dies. An address with a user, a password or a query is refused.
+"""
 
 import math
 import operator

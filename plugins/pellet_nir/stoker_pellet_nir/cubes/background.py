@@ -1,4 +1,10 @@
-"""Segmentation of pellets from background, by a threshold on the first principal component."""
+"""Segmentation of pellets from background, by a threshold on the first principal component.
+
+Otsu's method sets the threshold, on 16 well-lit bands. The background is the darker class, unless the brighter one
+holds most of the border and is flatter or of another shape. `map` goes first by which class resembles the training
+spectra. The background is then split again, to find dark pellets beside bright ones; a second material of another
+shape, such as a holder, stays background.
+"""
 
 from dataclasses import dataclass
 from typing import Self

@@ -1,4 +1,8 @@
-"""Finding scenes, and the white and dark references that lie beside them."""
+"""Finding scenes, and the white and dark references that lie beside them.
+
+In `NAME/capture/` they are `WHITEREF_NAME`, `DARKREF_NAME` and `WHITEDARKREF_NAME`. Elsewhere they are the folder's one
+file named `white` or `white_reference…`, and one such dark.
+"""
 
 import re
 from pathlib import Path

@@ -1,4 +1,9 @@
-"""The header fields that set how large a cube's numbers are: gains, offsets, scale factors and exposure times."""
+"""The header fields that set how large a cube's numbers are: gains, offsets, scale factors and exposure times.
+
+A cube is calibrated already, and `--panel` is not applied, if its values run from 0 to 1 or it has a `reflectance scale
+factor` or `data reflectance gain values`. Exposure times are read from `tint`, `tint1`, `tint2`, `shutter`, `exposure`,
+`exposure time` or `integration time`, also in the description or a comment.
+"""
 
 import re
 from dataclasses import dataclass

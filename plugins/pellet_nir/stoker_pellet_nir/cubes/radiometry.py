@@ -1,4 +1,10 @@
-"""From a camera's counts to reflectance, with the detector's bad cells masked."""
+"""From a camera's counts to reflectance, with the detector's bad cells masked.
+
+A cell is one band of one column. It is masked, and interpolated from the nearest good bands, if its white is saturated
+or under a tenth of its band's, or its dark is over twice its band's. A band is left out if over a quarter of its cells
+are masked. A column has no values if over half are, or more than 8 in a row. A scene's pixel has no value if it is
+saturated, dead, NaN or the `data ignore value` in any band.
+"""
 
 import numpy as np
 

@@ -1,4 +1,8 @@
-"""White and dark references: their mean lines, and the exposure times that they were taken with."""
+"""White and dark references: their mean lines, and the exposure times that they were taken with.
+
+A white with another exposure time than the scene's is corrected, with its own dark. Without one the scene's dark
+serves, unless that could cause an error of over 5%. A dark with another exposure time is refused.
+"""
 
 import os
 from collections.abc import Iterable

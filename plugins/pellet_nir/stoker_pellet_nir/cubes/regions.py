@@ -1,4 +1,8 @@
-"""Connected regions of foreground, tracked from line to line, and their shapes."""
+"""Connected regions of foreground, tracked from line to line, and their shapes.
+
+A region that is not convex is parted by a watershed, wherever a neck is under 0.8 of the width on both sides of it. A
+small hole parts nothing, unless three or more pellets enclose it.
+"""
 
 from collections.abc import Iterable
 from typing import Any

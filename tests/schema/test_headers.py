@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 import stoker
 from stoker.runtime.headers import readings
+from stoker.schema.units import convert
 
 
 def read_as(process, header, values, **others):
@@ -140,3 +141,9 @@ def test_values_that_cannot_be_in_the_unit_are_asked_about(torrefaction, said):
 def test_wrong_choices(gasifier, choices, words):
     with pytest.raises(stoker.StokerError, match=words):
         stoker.train("gasifier", gasifier, register=False, **choices)
+
+
+def test_torr_is_a_unit_of_a_pressure_and_elsewhere_means_torrefied():
+    assert [readings(header)[0].unit for header in ("Pressure (torr)", "p (torr)", "vacuum (torr)")] == ["torr"] * 3
+    assert [readings(header)[0].unit for header in ("HHV (torr)", "mass (torr)")] == ["", ""]
+    assert convert("torr", "bar") == pytest.approx((1.01325 / 760, 0))

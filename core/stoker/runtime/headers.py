@@ -154,7 +154,7 @@ def _read(text: str, diluent: tuple[str, ...]) -> Header:
         return " "
 
     name = text
-    for is_unit in (common_unit, _could_be_unit):
+    for is_unit in (common_unit, partial(_could_be_unit, header=text)):
         name = _BRACKET.sub(partial(take_bracket, is_unit), name)
     if not units and _PERCENT.search(name) and key_of(_PERCENT.sub(" ", name)):
         name, units = _PERCENT.sub(" ", re.sub(rf"(?i)(?<=\S) in (?={PERCENT})", " ", name)), ["%"]
@@ -184,7 +184,9 @@ def _basis_patterns(diluent: tuple[str, ...]) -> dict[str, re.Pattern[str]]:
     return {basis: re.compile(rf"(?<![a-z0-9])(?:{phrase}){ending}", re.I) for basis, phrase in phrases.items()}
 
 
-def _could_be_unit(text: str) -> bool:
+def _could_be_unit(text: str, header: str) -> bool:
+    if text == "torr":  # In `HHV (torr)` it means torrefied.
+        return bool(re.search(r"^[pP](?![a-z])|(?i:press|vacuum|draught|draft)", header))
     return bool(re.search("[/%°]", text) or (len(text) <= 4 and text != text.lower()))
 
 

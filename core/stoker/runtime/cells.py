@@ -128,7 +128,7 @@ def as_numbers(cells: Any) -> tuple[Array, dict[int, str]]:
     Raises:
         StokerError: A text such as `1,234` has two readings, and the other cells do not decide.
     """
-    if (values := _stored_numbers(cells)) is not None:
+    if (values := stored_numbers(cells)) is not None:
         return values, {}
     column = _parse_objects(cells)
     numbers = resolve_numbers(column, "", "", may_add_unit=False)
@@ -149,10 +149,10 @@ def parse_text_columns(table: Mapping[Any, Any], headers: Iterable[Any]) -> Mapp
     Raises:
         StokerError: A text such as `1,234` has two readings, and the other cells do not decide.
     """
-    wanted = {header for header in headers if _stored_numbers(table[header]) is None}
+    wanted = {header for header in headers if stored_numbers(table[header]) is None}
     if not wanted:
         return table
-    columns = {header: _parse_objects(table[header]) for header in table if _stored_numbers(table[header]) is None}
+    columns = {header: _parse_objects(table[header]) for header in table if stored_numbers(table[header]) is None}
     mark, converted = usual_mark(columns.values()), {}
     for header in table:
         name, cells = header, table[header]
@@ -330,15 +330,19 @@ def _value(digits: str, exponent: str, mark: str) -> float:
     return float(digits.translate(_PLAIN[mark]) + exponent) if _SPELLINGS[mark].fullmatch(digits) else math.nan
 
 
-def _stored_numbers(cells: Any) -> Array | None:
-    """The cells as floats, if all are numbers or None."""
+def stored_numbers(cells: Any) -> Array | None:
+    """The `cells` as floats, if all are numbers or None."""
     with suppress(TypeError, ValueError, OverflowError):
-        values = np.asarray(cells)
-        if values.ndim == 1 and (
-            values.dtype.kind in "fiub" or all(cell is None or isinstance(cell, float | int) for cell in values)
-        ):
-            return values.astype(float, copy=False)
+        if not isinstance(cells, list | tuple):  # As an array, a list with one long text gives each cell that length.
+            cells = np.asarray(cells)
+        kind = cells.dtype.kind if isinstance(cells, np.ndarray) else "O"
+        if kind in "fiub" or (kind == "O" and all(map(_is_stored_number, set(map(type, cells))))):
+            return values if (values := np.asarray(cells, dtype=float)).ndim == 1 else None
     return None
+
+
+def _is_stored_number(kind: type) -> bool:
+    return issubclass(kind, float | int | None) or (issubclass(kind, np.generic) and np.dtype(kind).kind in "fiub")
 
 
 def _parse_objects(cells: Any) -> ParsedColumn:

@@ -6,6 +6,7 @@ import numpy as np
 
 from .columns import Column
 from .formula import evaluate
+from .identities import declared_inputs
 from .parts import Array, Part
 
 
@@ -20,26 +21,25 @@ class Design(Part, kind="design"):
 
     def apply(self, x: Array) -> Array:
         """(rows, inputs) with gaps to (rows, design columns) without."""
-        count = len(self.inputs)
-        filled = np.where(np.isnan(x), self.fill[:count], x)
-        blocks = [
-            filled[:, [j]] if column.categories is None else filled[:, [j]] == np.arange(len(column.categories))
-            for j, column in enumerate(self.inputs)
-        ]
-        derived = self.derive(filled)
-        return np.hstack([*blocks, np.where(np.isnan(derived), self.fill[count:], derived)])
+        count, gaps = len(self.inputs), np.isnan(x)
+        filled = np.where(gaps, self.fill[:count], x) if gaps.any() else x
+        columns: list[Array] = []
+        for column, values in zip(self.inputs, filled.T, strict=True):
+            columns += [values] if column.categories is None else [values == k for k in range(len(column.categories))]
+        for values, fill in zip(self.derive(filled).T, self.fill[count:], strict=True):
+            columns.append(np.where(np.isnan(values), fill, values))
+        return np.array(columns, dtype=float).reshape(len(columns), len(x)).T
 
     def derive(self, x: Array) -> Array:
         """(rows, features), NaN where a formula is undefined."""
-        derived = np.empty((len(x), len(self.features)))
+        derived = np.empty((len(x), len(self.features)), order="F")
         for j, values in enumerate(self.feature_values(x.T) if self.features else ()):
             derived[:, j] = values
         return derived
 
     def feature_values(self, inputs: Iterable[Array]) -> list[Array]:
         """Each feature from each input's values, arrays or symbols; NaN where a formula is undefined."""
-        pairs = zip(self.inputs, inputs, strict=False)
-        values = {column.name: x * column.to_declared[0] + column.to_declared[1] for column, x in pairs}
+        values = declared_inputs(self.inputs, inputs)
         for name, formula in self.features.items():
             values[name] = evaluate(formula, values)
         return [values[name] for name in self.features]

@@ -38,28 +38,31 @@ class TableDomain(Domain, kind="table_domain"):
             notes.add(beyond[:, j], texts, outside=True)
         shares = self.distance_shares(values)
         unusual = (shares.sum(axis=1) > self.limit) & ~beyond.any(axis=1)
-        chief = np.argsort(-shares[unusual], axis=1)[:, :2]
-        texts = [f"unusual combination of {' and '.join(self.names[j] for j in pair)}" for pair in chief.tolist()]
-        notes.add(unusual, texts, outside=True)
+        if unusual.any():
+            chief = np.argsort(-shares[unusual], axis=1)[:, :2]
+            texts = [f"unusual combination of {' and '.join(self.names[j] for j in pair)}" for pair in chief.tolist()]
+            notes.add(unusual, texts, outside=True)
 
     def distance_shares(self, values: Array) -> Array:
         """Each input's share of the squared distance, judged on the inputs that the row has."""
         offsets = values - self.centre
-        gaps = np.isnan(offsets)
-        if not gaps.any():  # Picking out rows and columns would take longer than the sums.
-            return offsets @ np.linalg.inv(self.covariance) * offsets
-        shares = np.zeros_like(offsets)
-        for missing, rows in gap_patterns(gaps):
-            cells = np.ix_(rows, ~missing)
-            precision = np.linalg.inv(self.covariance[np.ix_(~missing, ~missing)])
-            shares[cells] = offsets[cells] @ precision * offsets[cells]
+        shares = (
+            np.linalg.inv(self.covariance).T @ offsets.T
+        ).T  # Transposed, so that it stays column by column in memory.
+        shares *= offsets
+        for missing, rows in gap_patterns(np.isnan(offsets)):
+            given = offsets[rows][:, ~missing]
+            shares[rows] = 0.0
+            shares[np.ix_(rows, ~missing)] = given @ np.linalg.inv(self.covariance[~missing][:, ~missing]) * given
         return shares
 
 
 def gap_patterns(gaps: Array) -> list[tuple[Array, Array]]:
-    """Each distinct row of a mask, with the positions of the rows that equal it."""
+    """Each distinct row of a mask that has a gap, with the positions of the rows that equal it."""
     if not gaps.any():
-        return [(np.zeros(gaps.shape[1], dtype=bool), np.arange(len(gaps)))]
-    packed = np.ascontiguousarray(np.packbits(gaps, axis=1))
-    _, inverse, counts = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_inverse=True, return_counts=True)
-    return [(gaps[rows[0]], rows) for rows in np.split(np.argsort(inverse, kind="stable"), np.cumsum(counts)[:-1])]
+        return []
+    rows = np.flatnonzero(gaps.any(axis=1))
+    packed = np.packbits(gaps[rows], axis=1)
+    order = np.lexsort(packed.T)
+    starts = np.flatnonzero(np.diff(packed[order], axis=0).any(axis=1)) + 1
+    return [(gaps[alike[0]], alike) for alike in np.split(rows[order], starts)]

@@ -9,14 +9,14 @@ import numpy as np
 
 from .bases import SOLID_BASES, basis_factor, dry_by_sums, exclude_moisture, fuel_of, open_sums
 from .blanks import drop_codes, fill_blanks
-from .cells import as_numbers, parse_text_columns
+from .cells import as_numbers, parse_text_columns, stored_numbers
 from .columns import Column
 from .errors import StokerError
 from .headers import key_of, misspells, readings
 from .locating import Place, locate
 from .notes import Notes
 from .parts import Array
-from .texts import label_key
+from .texts import distinct_texts, label_key
 from .units import common_unit, confusable, conversion, dimension, is_difference, milli_for_mega
 
 _PLAIN_DISTINCT_VALUES = 3
@@ -45,21 +45,22 @@ def take_inputs(
     """
     plan = _plan(tuple(inputs), tuple(constants), tuple(targets), tuple(table))
     numeric = [p.header for c, p in zip(plan.columns, plan.places, strict=True) if p and c.categories is None]
-    if (parsed := parse_text_columns(table, numeric)) is not table:  # A header may have gained its cells' unit.
-        table, plan = parsed, _plan(tuple(inputs), tuple(constants), tuple(targets), tuple(parsed))
-    x = np.full((len(notes.text), len(plan.columns)), np.nan)
+    numbers = {header: stored_numbers(table[header]) for header in numeric}
+    if typed := [header for header, values in numbers.items() if values is None]:
+        table = parse_text_columns(table, typed)  # A header may gain its cells' unit.
+        plan = _plan(tuple(inputs), tuple(constants), tuple(targets), tuple(table))
+    # Column by column in memory: NumPy is several times slower along short rows.
+    x = np.empty((len(notes.text), len(plan.columns)), order="F")
     everywhere = np.ones(len(x), dtype=bool)
     for j, (column, place) in enumerate(zip(plan.columns, plan.places, strict=True)):
         if place is None:
+            x[:, j] = np.nan
             continue
         if column.categories is not None:
             x[:, j] = _codes(column, table[place.header], notes)
             continue
-        x[:, j], unreadable = as_numbers(table[place.header])
-        if unreadable:
-            where = np.isin(np.arange(len(x)), list(unreadable))
-            texts = [f"{column.name} {text[:_SHOWN_CHARACTERS]!r} is not a number" for text in unreadable.values()]
-            notes.add(where, texts, blank=True)
+        values = numbers.get(place.header)
+        x[:, j] = _readable(column, table[place.header], notes) if values is None else values
         drop_codes(column, x[:, j], notes)
         if j in plan.conversions:
             x[:, j], note = in_models_unit(column, x[:, j], place.unit, plan.conversions[j])
@@ -101,7 +102,8 @@ def known_labels(header: str, labels: Sequence[str], table: Mapping[Any, Any]) -
     if found is None:
         return None
     known = set(map(label_key, labels))
-    return np.array([label_key(cell) in known for cell in table[found]], dtype=bool)
+    texts, index = distinct_texts(table[found])
+    return np.array([label_key(text) in known for text in texts], dtype=bool)[index]
 
 
 @dataclass(frozen=True)
@@ -203,8 +205,8 @@ def _check_outside_span(column: Column, header: Any, values: Array, notes: Notes
 def refuse_other_unit(column: Column, header: Any, values: Array) -> list[tuple[str, Array]]:
     """Refuse values that are plainly in another unit. A value or two may be extrapolation: give their masks by unit."""
     suspects = _other_units(column, values)
-    given = values[np.isfinite(values)]
     for unit, suspect in suspects[:1]:
+        given = values[np.isfinite(values)]
         if suspect.sum() >= _PLAIN_SHARE * len(given) and len(np.unique(values[suspect])) >= _PLAIN_DISTINCT_VALUES:
             trained = f"{column.span[0]:g} to {column.span[1]:g} {column.unit}".rstrip()
             renaming = f"name the column '{column.name} [{unit}]' to have them converted"
@@ -226,7 +228,8 @@ def _other_units(column: Column, values: Array) -> list[tuple[str, Array]]:
     if not unit:
         is_temperature = key_of(name) == "t" or "temp" in name.lower()
         pairs += [("K", "degC"), ("degC", "K")] if is_temperature else [("fraction", "%")]
-    found = []
+    found, outside = [], (values < low) | (values > high)
+    values = values[outside]
     for other, own in pairs:
         scale, offset = conversion(other, own) or (1.0, 0.0)
         if offset and is_difference(column.called):
@@ -237,17 +240,29 @@ def _other_units(column: Column, values: Array) -> list[tuple[str, Array]]:
         else:
             mask = ((values < low / 3) | (values > high * 3)) & (values > 0) & (converted >= max(low - margin, low / 2))
         mask &= converted <= high + margin
-        found += [(other, mask)] if mask.any() else []
+        if mask.any():
+            suspect = outside.copy()
+            suspect[outside] = mask
+            found.append((other, suspect))
     return sorted(found, key=lambda each: -each[1].sum())
+
+
+def _readable(column: Column, cells: Any, notes: Notes) -> Array:
+    """The numbers among `cells`. A row whose cell is no number gets no prediction."""
+    values, unreadable = as_numbers(cells)
+    where = np.zeros(len(values), dtype=bool)
+    where[list(unreadable)] = True
+    texts = [f"{column.name} {text[:_SHOWN_CHARACTERS]!r} is not a number" for text in unreadable.values()]
+    notes.add(where, texts, blank=True)
+    return values
 
 
 def _codes(column: Column, cells: Any, notes: Notes) -> Array:
     known: dict[str, float] = {label_key(label): code for code, label in enumerate(column.categories or ())}
     known[""] = np.nan
-    texts = ["" if cell is None else str(cell) for cell in cells]
-    by_text = {text: known.get(label_key(text), -1) for text in set(texts)}
-    codes = np.array([by_text[text] for text in texts], dtype=float)
+    texts, index = distinct_texts(cells)
+    codes = np.array([known.get(label_key(text), -1) for text in texts], dtype=float)[index]
+    said = np.array([f"{column.name} {text[:_SHOWN_CHARACTERS]!r} was not in training" for text in texts], object)
     unseen = codes == -1
-    labels = (texts[position][:_SHOWN_CHARACTERS] for position in np.flatnonzero(unseen))
-    notes.add(unseen, [f"{column.name} {label!r} was not in training" for label in labels], outside=True)
+    notes.add(unseen, said[index[unseen]], outside=True)
     return codes

@@ -109,9 +109,18 @@ class Predictor(Part, kind="predictor"):
         Raises:
             StokerError: A required column is missing, or is in a unit that cannot be converted.
         """
+        return self.as_frame(self.predict_columns(frame, len(frame)), frame.index)
+
+    def as_frame(self, columns: Mapping[str, Array], index: Any) -> "pd.DataFrame":
+        """The `columns` from `predict_matrix` on this `index`, with the targets' units and bases in `attrs`."""
         import pandas as pd
 
-        result = pd.DataFrame(self.predict_columns(frame, len(frame)), index=frame.index)
+        # Most notes are empty, and pandas is slow to make text of objects.
+        noted = np.flatnonzero(columns["note"].astype(bool))
+        positions = np.zeros(len(index), dtype=int)
+        positions[noted] = np.arange(1, len(noted) + 1)
+        note = pd.Index(["", *columns["note"][noted]]).array.take(positions)
+        result = pd.DataFrame({**columns, "note": note}, index=index, copy=False)
         result.attrs["units"] = {column.name: column.unit for column in self.targets}
         result.attrs["bases"] = {column.name: column.basis for column in self.targets}
         return result
@@ -149,15 +158,18 @@ class Predictor(Part, kind="predictor"):
         elif self.feedstocks:
             notes.add(~known & ~notes.blank, "unseen feedstock, and too few in training to validate that", outside=True)
 
-        values = np.full((len(x), len(self.heads)), np.nan)
-        values[~notes.blank] = self._values(x[~notes.blank], share[~notes.blank], renamed[~notes.blank])
+        if notes.blank.any():
+            values, rows = np.empty((len(x), len(self.heads)), order="F"), np.flatnonzero(~notes.blank)
+            values[rows] = self._values(x.T.take(rows, axis=1).T, share[rows], renamed[rows])
+        else:
+            values = np.asfortranarray(self._values(x, share, renamed))
         notes.add(~np.isfinite(values).all(axis=1) & ~notes.blank, "the model is undefined here", blank=True)
         values[notes.blank] = np.nan
 
         result = {}
         for head, value in zip(self.heads, values.T, strict=True):
             widths = head.width(explored)
-            for rows, pattern in covering:
+            for pattern, rows in covering.items():
                 widths[rows] = np.maximum(widths[rows], head.width(explored[rows], pattern))
             name = head.column.name
             result[name] = value
@@ -224,21 +236,27 @@ class Predictor(Part, kind="predictor"):
             outputs = {i: form.predict(design) for i, form in forms.items()}
         return np.column_stack([self.blended(*pair, outputs) for pair in zip(self.heads, blends, strict=True)])
 
-    def _cover_gaps(self, x: Array, notes: Notes) -> list[tuple[Array, int]]:
-        """Pair rows that lack inputs with the validated gap patterns that apply; other such rows get no prediction."""
-        covering = []
-        for missing, rows in gap_patterns(np.isnan(x) & ~notes.blank[:, None]):
-            if not missing.any():
-                continue
-            where = np.zeros(len(x), dtype=bool)
-            where[rows] = True
+    def _cover_gaps(self, x: Array, notes: Notes) -> dict[int, Array]:
+        """For each validated gap pattern, the rows that it applies to. Other rows with gaps get no prediction."""
+        gaps = np.isnan(x)
+        gaps[notes.blank] = False
+        if not (found := gap_patterns(gaps)):
+            return {}
+        covering: dict[int, list[Array]] = {}
+        texts, refused = np.empty(len(x), dtype=object), np.zeros(len(x), dtype=bool)
+        validated = np.asarray(self.gap_patterns, dtype=bool).reshape(-1, x.shape[1])
+        for missing, rows in found:
             names = ", ".join(c.name for c, gone in zip(self.inputs, missing, strict=False) if gone) or "some bands"
-            wider = [i for i, pattern in enumerate(self.gap_patterns) if pattern[missing].all()]
-            if not wider or missing.all():
-                notes.add(where, f"no prediction without {names}", blank=True)
+            wider = np.flatnonzero(validated[:, missing].all(axis=1))
+            if not len(wider) or missing.all():
+                texts[rows], refused[rows] = f"no prediction without {names}", True
                 continue
-            notes.add(where, f"predicted without {names}, with an interval validated that way")
-            smallest = min(wider, key=lambda i: self.gap_patterns[i].sum())
-            within = [i for i, pattern in enumerate(self.gap_patterns) if missing[pattern].all()]
-            covering += [(rows, i) for i in ([smallest] if smallest in within else [smallest, *within])]
-        return covering
+            texts[rows] = f"predicted without {names}, with an interval validated that way"
+            smallest = int(wider[validated[wider].sum(axis=1).argmin()])
+            within = np.flatnonzero(~validated[:, ~missing].any(axis=1)).tolist()
+            for i in [smallest] if smallest in within else [smallest, *within]:
+                covering.setdefault(i, []).append(rows)
+        covered = texts.astype(bool) & ~refused
+        notes.add(refused, texts[refused], blank=True)
+        notes.add(covered, texts[covered])
+        return {i: np.concatenate(rows) for i, rows in covering.items()}

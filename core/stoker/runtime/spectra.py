@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -126,10 +127,11 @@ class Spectrum(Part, kind="spectrum"):
         if count := resampling.interpolated.sum():
             change = f"{count} of {len(self.axis)} bands resampled from another axis"
             notes.add(np.ones(len(x), dtype=bool), f"{change} ({axis[0]:g} to {axis[-1]:g}{self._unit})")
-        usable = self._flag_unusable(x, notes)
-        self.check_signal(x[usable], signal)
+        least = x.min(axis=1)
+        usable = self._flag_unusable(x, least, notes)
+        self.check_signal(x if usable.all() else x[usable], signal)
         if self.positive:
-            dark = usable & (x <= 0).any(axis=1)
+            dark = usable & (least <= 0)
             darkest = self.axis[x[dark].argmin(axis=1)]
             texts = [f"reflectance is not above zero at {self.band_name(band)}" for band in darkest]
             notes.add(dark, texts, blank=True)
@@ -174,7 +176,10 @@ class Spectrum(Part, kind="spectrum"):
         """Whether most rows are the typical spectrum upside down, and nearer to it once converted."""
         if len(typical) < 3:
             return False
-        shape, shapes = typical - typical.mean(), x - x.mean(axis=1, keepdims=True)
+        shape = typical - typical.mean()
+        if np.mean(x @ shape < 0) <= 0.5:
+            return False
+        shapes = x - x.mean(axis=1, keepdims=True)
         mirrored = shapes @ shape < -0.8 * np.linalg.norm(shapes, axis=1) * np.linalg.norm(shape)
         if mirrored.mean() <= 0.5:
             return False
@@ -183,17 +188,17 @@ class Spectrum(Part, kind="spectrum"):
         converted = np.array([as_absorbance, as_absorbance + 2, as_reflectance, 100 * as_reflectance])
         return bool(np.linalg.norm(converted - typical, axis=1).min() < np.linalg.norm(given - typical))
 
-    def _flag_unusable(self, x: Array, notes: Notes) -> Array:
-        """Blank the rows that have gaps or no shape, and return a mask of the others."""
-        finite = np.isfinite(x)
-        gaps: Array = ~np.asarray(finite.all(axis=1))
+    def _flag_unusable(self, x: Array, least: Array, notes: Notes) -> Array:
+        """Blank the rows that have gaps or no shape, and return a mask of the others. `least` is each row's."""
+        highest = x.max(axis=1)
+        gaps: Array = ~(np.isfinite(least) & np.isfinite(highest))
+        lacking = ~np.isfinite(x[gaps])
         texts = [
-            f"no number at {self.band_name(self.axis[row.argmin()])}" + (f" and {more} more bands" if more else "")
-            for row, more in zip(finite[gaps], (~finite[gaps]).sum(axis=1) - 1, strict=True)
+            f"no number at {self.band_name(first)}" + (f" and {more} more bands" if more else "")
+            for first, more in zip(self.axis[lacking.argmax(axis=1)], lacking.sum(axis=1) - 1, strict=True)
         ]
         notes.add(gaps, texts, blank=True)
-        highest = x.max(axis=1)
-        flat = ~gaps & (len(self.axis) > 2) & (x.min(axis=1) >= highest - 1e-9 * np.abs(highest.clip(-1e300, 1e300)))
+        flat = ~gaps & (len(self.axis) > 2) & (least >= highest - 1e-9 * np.abs(highest.clip(-1e300, 1e300)))
         notes.add(flat, "the spectrum is flat", blank=True)
         return ~gaps & ~flat
 
@@ -215,7 +220,10 @@ def _numbers(table: Any, headers: Sequence[Any], positions: Array) -> Array:
     if hasattr(table, "iloc"):
         cells = table.iloc[:, positions].to_numpy()
     else:
-        cells = np.array([table[headers[position]] for position in positions]).T
+        columns = [table[headers[position]] for position in positions.tolist()]
+        # In an array of text, one long cell would give each cell that length.
+        has_text = str in map(type, chain.from_iterable(each for each in columns if isinstance(each, list)))
+        cells = np.array(columns, object if has_text else None).T
     if cells.dtype.kind in "fiub":
         return cells.astype(float, copy=False)
     bands = {headers[position]: table[headers[position]] for position in positions}

@@ -4,6 +4,10 @@ import re
 import unicodedata
 from typing import Any
 
+import numpy as np
+
+from .parts import Array
+
 # Among labels only these spellings are gaps: "None" may be a catalyst, and "Na" is sodium.
 LABEL_GAPS = ("NA", "N/A", "n/a", "n.a.", "N.A.", "NaN", "nan", "NULL", "null", "#N/A", "<NA>", "-", "--", "–", "—")
 _HALF_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {ord("−"): ord("-")}
@@ -18,6 +22,16 @@ def label_key(cell: Any) -> str:
     """
     text = "" if cell is None else " ".join(unicodedata.normalize("NFKC", str(cell)).split())
     return "" if text in LABEL_GAPS else re.sub(r"^(-?\d+)\.0+$", r"\1", text.casefold()).removesuffix(".")
+
+
+def distinct_texts(cells: Any) -> tuple[list[str], Array]:
+    """The distinct texts of a column's `cells`, and each cell's position among them. None has the empty text."""
+    if hasattr(cells, "factorize") and cells.dtype != object:  # Among objects, pandas takes True and 1 for one value.
+        index, distinct = cells.factorize(use_na_sentinel=False)
+        return list(map(str, distinct)), index
+    positions: dict[str, int] = {}
+    index = [positions.setdefault("" if cell is None else str(cell), len(positions)) for cell in cells]
+    return list(positions), np.array(index, dtype=int)
 
 
 def tidy(text: str) -> str:

@@ -106,10 +106,7 @@ def predict_data(
         with suppress(UnknownUnitError):
             return Predictor.predict(model, frame)
     taken = _take(model, data, sheet, columns or {})
-    result = pd.DataFrame(model.predict_matrix(taken.x, taken.notes, taken.known), index=taken.table.frame.index)
-    result.attrs["units"] = {column.name: column.unit for column in model.targets}
-    result.attrs["bases"] = {column.name: column.basis for column in model.targets}
-    return result
+    return model.as_frame(model.predict_matrix(taken.x, taken.notes, taken.known), taken.table.frame.index)
 
 
 def predict_batch(

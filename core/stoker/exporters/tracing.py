@@ -156,7 +156,7 @@ class Trace:
 
     def _routed(self, head: Head) -> Any:
         blends = {"known": head.known, "unseen": head.unseen}
-        if self.known is None or len({(*blend.members, *blend.weights, blend.offset) for blend in blends.values()}) < 2:
+        if self.known is None or not head.has_two_blends:
             return self.model.blended(head, head.unseen, self.outputs)
         each = (named(self.model.blended(head, b, self.outputs), f"{head.column.name} {r}") for r, b in blends.items())
         return weighed(self.known, *each)

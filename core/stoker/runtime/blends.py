@@ -1,6 +1,8 @@
 """How members' predictions become one value and one interval for each target."""
 
+import math
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -52,9 +54,16 @@ class Head(Part, kind="head"):
     growth: Sequence[float] = (1.0, 0.0)
     """Otherwise, half-widths are multiplied by the first number plus the second times the value."""
 
+    @cached_property
+    def has_two_blends(self) -> bool:
+        """Whether a known feedstock gets other members, weights or an offset than an unseen one."""
+        return len({(*blend.members, *blend.weights, blend.offset) for blend in (self.known, self.unseen)}) > 1
+
     def blended(self, blend: Blend, outputs: Array) -> Array:
         """(rows,) from the outputs of the blend's members, (rows, members)."""
-        return outputs.clip(self.limits[0], self.limits[1]) @ blend.weights + blend.offset
+        held = outputs.clip(self.limits[0], self.limits[1])
+        # A matrix product with one column is slow.
+        return (held @ blend.weights if len(blend.weights) > 1 else held[:, 0] * blend.weights[0]) + blend.offset
 
     def width(self, explored: Array, pattern: int | None = None) -> Array:
         """Half-widths for these `explored` shares, without the inputs of one of the predictor's `gap_patterns`."""
@@ -64,7 +73,8 @@ class Head(Part, kind="head"):
     def interval(self, values: Array, widths: Array) -> tuple[Array, Array]:
         """The low and the high ends for these half-widths, within the target's bounds."""
         if self.log_width:
-            low, high = values * np.exp(-widths), values * np.exp(widths)
+            factors = np.exp(widths)
+            low, high = values / factors, values * factors
         else:
             widths = widths * growth_factor(self.growth, values) if self.growth[1] else widths
             low, high = values - widths, values + widths
@@ -79,5 +89,7 @@ def growth_factor(growth: Sequence[float], values: Array) -> Array:
 
 def mixed(share: Array, known: Any, unseen: Any) -> Array:
     """`share` of `known` plus the rest of `unseen`. One that has no share may be infinite or undefined."""
+    if isinstance(known, float) and isinstance(share, np.ndarray) and math.isfinite(known + unseen):
+        return share * known + (1 - share) * unseen if known != unseen else np.full(share.shape, known)
     with np.errstate(invalid="ignore"):
         return np.where(share >= 1, known, np.where(share <= 0, unseen, share * known + (1 - share) * unseen))

@@ -1,14 +1,17 @@
 """Recognising a training feedstock by its composition."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from .parts import Array, Part
+from .rows import taken
 from .zones import GAP, Zones
 
 _BLOCK_CELLS = 2**20
+_FEW_ROWS = 32
 SAME = 1e-4
 """A squared distance in repeatabilities. Feedstocks that are much nearer to a row than this count alike."""
 TINY = 1e-30  # ONNX Runtime drops an addend that single precision cannot hold.
@@ -28,7 +31,7 @@ class Feedstocks(Part, kind="feedstocks"):
     explored: Zones | None = None
     """For each feedstock, the settings that its training runs span."""
 
-    @property
+    @cached_property
     def zones(self) -> Zones:
         """Where each feedstock counts as known."""
         sharp = self.repeatability is None
@@ -38,14 +41,18 @@ class Feedstocks(Part, kind="feedstocks"):
 
     def pairs(self, x: Array) -> tuple[Array, Array, Array]:
         """Each row that is near a feedstock, in order, with that feedstock and its nearness from 0 to 1."""
-        asked = x[:, self.columns]
-        asked[np.isnan(asked)] = GAP
-        changes = _changes(asked)
-        distinct, feedstock, near = self.zones.pairs(asked[changes])
-        counts, of_row = np.bincount(distinct, minlength=changes.sum()), np.cumsum(changes) - 1
-        row = np.repeat(np.arange(len(x)), counts[of_row])
-        pair = np.arange(len(row)) + (np.cumsum(counts)[of_row] - np.cumsum(counts[of_row]))[row]
+        asked, of_row = _distinct(x[:, self.columns])
+        distinct, feedstock, near = self.zones.pairs(asked)
+        if len(asked) == len(x):
+            return distinct, feedstock, near
+        counts = np.bincount(distinct, minlength=len(asked))
+        row = np.repeat(np.arange(len(x)), own := counts[of_row])
+        pair = np.arange(len(row)) + (np.cumsum(counts)[of_row] - np.cumsum(own))[row]
         return row, feedstock[pair], near[pair]
+
+    def order(self, x: Array) -> Array:
+        """The positions of the rows, with equal compositions next to each other."""
+        return _order(x[:, self.columns])
 
     def familiarity(self, x: Array, pairs: tuple[Array, Array, Array] | None = None) -> tuple[Array, Array]:
         """From 0 to 1 for each row: how far its feedstock is known, and how far it is known at the row's settings."""
@@ -72,12 +79,10 @@ class Feedstocks(Part, kind="feedstocks"):
         if not self.compositions.size or not len(x):
             return np.full(len(x), -1)
         known = np.nan_to_num(self.compositions / self.tolerance, nan=GAP)
-        asked = np.nan_to_num(x[:, self.columns] / self.tolerance, nan=GAP)
-        changes = _changes(asked)
-        asked = asked[changes]
+        asked, of_row = _distinct(x[:, self.columns] / self.tolerance)
         block = max(1, _BLOCK_CELLS // len(known))
         found = [_nearest(asked[start : start + block], known) for start in range(0, len(asked), block)]
-        return np.concatenate(found)[np.cumsum(changes) - 1]
+        return np.concatenate(found)[of_row]
 
 
 def weights(near: Any, squares: Any) -> Any:
@@ -97,9 +102,22 @@ def _greatest(row: Array, values: Array, rows: int) -> Array:
     return greatest
 
 
-def _changes(asked: Array) -> Array:
-    """Neighbouring rows mostly share a feedstock, so only the rows where it changes are looked up."""
-    return np.concatenate([[True], (asked[1:] != asked[:-1]).any(axis=1)])[: len(asked)]
+def _order(compositions: Array) -> Array:
+    mixture = np.pi ** -np.arange(compositions.shape[1])  # A plain sum is 100% for many feedstocks.
+    return np.argsort(np.einsum("ij,j->i", np.where(np.isnan(compositions), -1.0, compositions), mixture))
+
+
+def _distinct(compositions: Array) -> tuple[Array, Array]:
+    """Each composition about once, with `GAP` for a gap, and each row's position among those."""
+    asked, of_row = np.where(np.isnan(compositions), GAP, compositions), np.arange(len(compositions))
+    if len(asked) < _FEW_ROWS:
+        return asked, of_row
+    ordered = taken(asked, order := _order(compositions))
+    changes = np.append(True, (ordered[1:] != ordered[:-1]).any(axis=1))
+    if changes.all():
+        return asked, of_row
+    of_row[order] = np.cumsum(changes) - 1
+    return taken(ordered, np.flatnonzero(changes)), of_row
 
 
 def _nearest(asked: Array, known: Array) -> Array:

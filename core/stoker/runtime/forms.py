@@ -10,6 +10,7 @@ import numpy as np
 from .feedstocks import Feedstocks
 from .operations import named, operation, record, replay
 from .parts import Array, Part
+from .rows import in_blocks, stacked, taken
 from .steps import Select, Step, apply_steps
 
 MATERN = {"matern32": (1.0, 0.0), "rough": (0.7, 1e-3)}
@@ -69,7 +70,7 @@ class Quadratic(Form, kind="quadratic"):
 
     def predict(self, x: Array) -> Array:
         (alone, first, second, coefficients), z = self._terms, named(x, "z")
-        products = (z[:, first] * z[:, second]) @ coefficients[len(alone) :]
+        products = in_blocks(lambda z: (z[:, first] * z[:, second]) @ coefficients[len(alone) :], z, len(first))
         return z[:, alone] @ coefficients[: len(alone)] + products + self.intercept
 
 
@@ -104,16 +105,20 @@ def similarity(squares: Array, shape: str) -> Array:
 @operation
 def similarities(x: Array, support: Array, shape: str, /) -> Array:
     """(len(x), len(support)): the `similarity` of this `shape` between each row of `x` and each of `support`."""
-    values = squared_distances(x, support)
+    slope, floor = (0.0, 0.0) if shape == "rbf" else MATERN[shape]
+    # One product gives the squared distances, and `similarity` is done in place: this is most of a prediction's time.
+    left, right = np.empty((x.shape[1] + 2, len(x))), np.empty((len(support), x.shape[1] + 2))
+    left[:-2], left[-2], left[-1] = x.T, np.einsum("ij,ij->i", x, x), 1.0
+    right[:, :-2], right[:, -2], right[:, -1] = -2.0 * support, 1.0, np.einsum("ij,ij->i", support, support) + floor
+    values = left.T @ right.T
+    np.abs(values, out=values)  # Rounding can leave a square just below zero.
     if shape == "rbf":
         return np.exp(np.negative(values, out=values), out=values)
-    slope, floor = MATERN[shape]  # `similarity` in place, since this is most of a prediction's time.
-    values += floor
     np.negative(np.sqrt(values, out=values), out=values)
     decay = np.exp(values)
-    values *= -slope
-    values += 1.0
-    return np.multiply(values, decay, out=values)
+    if slope != 1:
+        values *= slope
+    return np.multiply(np.subtract(1.0, values, out=values), decay, out=values)
 
 
 class Kernel(Form, kind="kernel"):
@@ -126,7 +131,8 @@ class Kernel(Form, kind="kernel"):
     shape: str = "rbf"
 
     def predict(self, x: Array) -> Array:
-        return similarities(x, self.support, self.shape) @ self.weights + self.intercept
+        sums = in_blocks(lambda x: similarities(x, self.support, self.shape) @ self.weights, x, len(self.support))
+        return sums + self.intercept
 
 
 class Chain(Form, kind="chain"):
@@ -173,7 +179,7 @@ class StudyOffsets(Form, kind="study_offsets"):
     """Each offset's standard deviation between studies."""
 
     def predict(self, x: Array) -> Array:
-        return self.form.predict(np.column_stack([x, named(x[:, :1] * 0.0 + self.values, list(self.names))]))
+        return self.form.predict(stacked([x, named(x[:, :1] * 0.0 + self.values, list(self.names))]))
 
 
 class FeedstockKernel(Form, kind="feedstock_kernel"):
@@ -197,18 +203,25 @@ class FeedstockKernel(Form, kind="feedstock_kernel"):
 
     def predict(self, x: Array) -> Array:
         if self.feedstocks.repeatability is None:
-            return self._of_one_feedstock(x)
-        shares = feedstock_shares(x, self.feedstocks)
+            return in_blocks(self._of_one_feedstock, x, len(self.support))
         if not isinstance(x, np.ndarray):
-            return self._of_shares(x, shares)
-        values, rows = np.zeros((len(x), 1)), shares.any(axis=1)
-        if rows.any():
-            values[rows] = self._of_shares(x[rows], shares[rows])
-        return values
+            shares = feedstock_shares(x, self.feedstocks)
+            each = Kernel(self.support, self._weights, self.offsets, "matern32").predict(apply_steps(self.steps, x))
+            return (each * shares).sum(axis=1, keepdims=True)
+        row, feedstock, _ = pairs = self.feedstocks.pairs(x)
+        if not len(row):
+            return np.zeros((len(x), 1))
+        z, values = apply_steps(self.steps, taken(x, row)), np.empty(len(row))
+        order = np.argsort(feedstock, kind="stable")
+        for own in np.split(order, np.flatnonzero(np.diff(feedstock[order])) + 1):
+            values[own] = self._kernel(feedstock[own[0]]).predict(taken(z, own))[:, 0]
+        return np.bincount(row, values * self.feedstocks.shares(x, pairs), len(x))[:, None]
 
-    def _of_shares(self, x: Array, shares: Array) -> Array:
-        near = similarities(apply_steps(self.steps, x), self.support, "matern32")
-        return ((near @ self._weights + self.offsets) * shares).sum(axis=1, keepdims=True)
+    def _kernel(self, feedstock: int) -> Kernel:
+        """What one feedstock adds. Only its own study's rows count."""
+        rows = np.flatnonzero(self.studies[self.support_feedstocks] == self.studies[feedstock])
+        weights = self.study_weights[rows] + (self.support_feedstocks[rows] == feedstock) * self.own_weights[rows]
+        return Kernel(self.support[rows], weights[:, None], self.offsets[feedstock], "matern32")
 
     @cached_property
     def _weights(self) -> Array:

@@ -9,6 +9,7 @@ from .columns import Column
 from .formula import defined, evaluate
 from .operations import named
 from .parts import Array, Part
+from .rows import stacked
 
 
 class Total(Part, kind="total"):
@@ -114,4 +115,4 @@ def _ratio(a: Any, b: Array) -> Any:
 def _with_columns(values: Array, positions: Sequence[int] | Array, columns: Array, count: int) -> Array:
     order = np.arange(count)
     order[positions] = count + np.arange(len(positions))
-    return np.column_stack([values, columns])[:, order]
+    return stacked([values, columns])[:, order]

@@ -10,6 +10,7 @@ from .forms import Form
 from .formula import defined
 from .operations import named
 from .parts import Array
+from .rows import in_blocks, stacked
 
 _NEAR = 0.01
 """A squared distance in standard deviations. Anchors that are much nearer to a row than this count alike."""
@@ -23,7 +24,7 @@ def with_inputs(design: Design, x: Array, positions: Sequence[int], values: Sequ
     for position, value in given.items():
         columns[starts[position]] = value
     features = design.feature_values(columns[j] for j in starts[:-1])
-    return np.column_stack([*columns, *map(defined, features, design.fill[len(design.inputs) :])])
+    return stacked([*columns, *map(defined, features, design.fill[len(design.inputs) :])])
 
 
 class Monotone(Form, kind="monotone"):
@@ -51,43 +52,50 @@ class Monotone(Form, kind="monotone"):
     """For each output, (anchors, *knots): what is added to the level. None leaves the form's own output."""
 
     def predict(self, x: Array) -> Array:
-        held = with_inputs(self.design, x, self.inputs, [x[:, 0] * 0.0 + value for value in self.centre])
-        level, weights, corners = self.form.predict(held), self._weights(x), self._corners(x)
-        total = weights @ np.ones(len(self.anchors))
-        own = self.form.predict(x) if any(curve is None for curve in self.curves) else level
-        return np.column_stack(
-            [
-                own[:, k] if curve is None else level[:, k] + ((weights @ _flat(curve)) * corners).sum(axis=1) / total
-                for k, curve in enumerate(self.curves)
-            ]
-        )
+        level, corrected = self.form.predict(self.held(x)), [k for k, c in enumerate(self.curves) if c is not None]
+        own = self.form.predict(x) if len(corrected) < len(self.curves) else level
+        rises = in_blocks(self._rises, x, max(len(self.anchors), self._corner_shares[0][0].shape[1]))
+        outputs = range(len(self.curves))
+        return stacked([level[:, k] + rises[:, corrected.index(k)] if k in corrected else own[:, k] for k in outputs])
+
+    def held(self, x: Array) -> Array:
+        """The rows with their directed inputs at `centre`."""
+        return with_inputs(self.design, x, self.inputs, [x[:, 0] * 0.0 + value for value in self.centre])
+
+    def _rises(self, x: Array) -> Array:
+        """(rows, corrected outputs): what the curves add to the level."""
+        weights, corners = self._weights(x), self._corners(x)
+        total, curves = weights @ np.ones(len(self.anchors)), [c for c in self.curves if c is not None]
+        return stacked([((weights @ c.reshape(len(c), -1)) * corners).sum(axis=1) / total for c in curves])
 
     @cached_property
     def _scaled(self) -> tuple[Array, Array, Array]:
-        """The columns that count, their centre, and the anchors on that scale."""
+        """The columns that count, their centre, and the matrix that gives the squared distances to the anchors."""
         used = np.flatnonzero(self.factors)
         centre = self.anchors[:, used].mean(axis=0)
-        return used, centre, (self.anchors[:, used] - centre) * self.factors[used]
+        anchors = (self.anchors[:, used] - centre) * self.factors[used]
+        return used, centre, np.vstack([-2.0 * anchors.T, np.ones(len(anchors)), (anchors**2).sum(axis=1) + _NEAR])
 
     def _weights(self, x: Array) -> Array:
         """(rows, anchors), by inverse distance."""
-        used, centre, anchors = self._scaled
+        used, centre, matrix = self._scaled
         if not len(used):
-            return x[:, :1] * 0.0 + np.ones(len(anchors))
+            return x[:, :1] * 0.0 + np.ones(len(self.anchors))
         z = ((x[:, used] - centre) * self.factors[used]).clip(-1e6, 1e6)
-        terms = np.column_stack([z, (z * z).sum(axis=1), x[:, 0] * 0.0 + 1.0])
-        squares = terms @ np.vstack([-2.0 * anchors.T, np.ones(len(anchors)), (anchors**2).sum(axis=1) + _NEAR])
+        squares = stacked([z, (z * z).sum(axis=1), x[:, 0] * 0.0 + 1.0]) @ matrix
         return named(1.0 / (squares * squares), "nearness")
+
+    @cached_property
+    def _corner_shares(self) -> list[tuple[Array, Array]]:
+        """For each directed input: each lattice point's share at the first knot, and its change to each next one."""
+        points = np.indices([len(knots) for knots in self.knots]).reshape(len(self.knots), -1)
+        shares = [np.eye(len(knots))[:, point] for knots, point in zip(self.knots, points, strict=True)]
+        return [(each[:1], np.diff(each, axis=0)) for each in shares]
 
     def _corners(self, x: Array) -> Array:
         """(rows, lattice points): each point's share in a linear interpolation."""
-        shares = []
-        points = np.indices([len(knots) for knots in self.knots]).reshape(len(self.knots), -1)
-        for column, knots, point in zip(self.columns, self.knots, points, strict=True):
-            position = ((x[:, [column]] - knots[:-1]) / np.diff(knots)).clip(0.0, 1.0).sum(axis=1, keepdims=True)
-            shares.append(np.maximum(1.0 - abs(position - np.arange(len(knots))), 0.0)[:, point])
+        shares = (
+            ((x[:, [column]] - knots[:-1]) / np.diff(knots)).clip(0.0, 1.0) @ changes + first[0]
+            for column, knots, (first, changes) in zip(self.columns, self.knots, self._corner_shares, strict=True)
+        )
         return reduce(np.multiply, shares)
-
-
-def _flat(curves: Array) -> Array:
-    return curves.reshape(len(curves), -1)

@@ -13,6 +13,7 @@ import numpy as np
 
 from .errors import StokerError
 from .parts import Part
+from .rows import stacked
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -30,7 +31,7 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "number": lambda condition: np.asarray(condition, dtype=float),
     "columns": lambda x, positions: x[:, positions],
     "slice": lambda x, start, stop, step: x[:, start:stop:step],
-    "stack": lambda *columns: np.column_stack(columns),
+    "stack": lambda *columns: stacked(columns),
     **{name: functools.partial(getattr(np, name), axis=1) for name in ("sum", "mean", "min", "max")},
 }
 """How NumPy computes each operation. `@operation` adds to it. The names are part of the file format."""

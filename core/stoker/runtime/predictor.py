@@ -13,22 +13,19 @@ from .design import Design
 from .domain import Domain, gap_patterns
 from .errors import StokerError
 from .feedstocks import Feedstocks
-from .forms import without_feedstocks
 from .identities import Identity, Total, declared_inputs, settle
 from .intake import known_labels
 from .layout import Layout, layout_of
 from .notes import Notes
 from .operations import named
 from .parts import Array, Part
+from .routing import blended_values
+from .rows import stacked
 from .spectra import Spectrum
 from .steps import Step, apply_steps
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_BLOCK_ROWS = 1024
-_BLOCK_CELLS = 2**16
-"""Spectra go in shorter blocks, which stay in the processor's cache."""
 
 
 class Evidence(Part, kind="evidence"):
@@ -192,7 +189,7 @@ class Predictor(Part, kind="predictor"):
         """One target's value, (rows,), by one of its head's blends. `outputs` are the members', by position."""
         name, members = head.column.name, [self.members[i] for i in blend.members]
         each = [outputs[i][:, list(self.members[i].targets).index(name)] for i in blend.members]
-        return head.blended(blend, named(np.column_stack(each), [f"{name} {member.family}" for member in members]))
+        return head.blended(blend, named(stacked(each), [f"{name} {member.family}" for member in members]))
 
     def finished(self, values: Array, inputs: Iterable[Any] = ()) -> Array:
         """Apply the correction, bounds, sums and formulas to blended `values`, (rows, targets).
@@ -216,25 +213,7 @@ class Predictor(Part, kind="predictor"):
         return share * allowed, explored * allowed, share * (1 - allowed) > 0
 
     def _values(self, x: Array, share: Array, renamed: Array) -> Array:
-        values = np.zeros((len(x), len(self.heads)))
-        size = min(_BLOCK_ROWS, max(_BLOCK_CELLS // max(x.shape[1], 1), 128))
-        for route, weights in (("known", share), ("unseen", (1 - share) * ~renamed), ("renamed", renamed)):
-            rows = np.flatnonzero(weights)
-            for start in range(0, len(rows), size):
-                block = rows[start : start + size]
-                values[block] += weights[block, None] * self._blend(x[block], route)
-        return self.finished(values, x.T)
-
-    def _blend(self, x: Array, route: str) -> Array:
-        x = apply_steps(self.transfer, x)
-        design = self.design.apply(x) if self.design else x
-        blends = [head.known if route == "known" else head.unseen for head in self.heads]
-        forms = {i: self.members[i].form for blend in blends for i in blend.members}
-        if route == "renamed":  # What the members learned of this composition belongs to another plant.
-            forms = {i: without_feedstocks(form) for i, form in forms.items()}
-        with np.errstate(all="ignore"):
-            outputs = {i: form.predict(design) for i, form in forms.items()}
-        return np.column_stack([self.blended(*pair, outputs) for pair in zip(self.heads, blends, strict=True)])
+        return self.finished(blended_values(self, x, share, renamed), x.T)
 
     def _cover_gaps(self, x: Array, notes: Notes) -> dict[int, Array]:
         """For each validated gap pattern, the rows that it applies to. Other rows with gaps get no prediction."""

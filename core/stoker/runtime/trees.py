@@ -34,7 +34,10 @@ class Trees(Form, kind="trees"):
         """`take` would convert narrower indices on every call."""
         return self.left.astype(np.intp), self.column.astype(np.intp)
 
-    def _leaf_sums(self, x: Array) -> Array:
+    def leaf_values(self, x: Array) -> Array:
+        """(trees, rows): the value of the leaf that each row reaches in each tree."""
+        with np.errstate(over="ignore"):
+            x = np.ascontiguousarray(x, dtype=np.float32)
         rows, trees = len(x), len(self.roots)
         cells, (left, column) = x.ravel(), self._links
         leaves = np.empty(rows * trees, dtype=np.intp)
@@ -51,15 +54,31 @@ class Trees(Form, kind="trees"):
             leaves[walker] = node
             going = np.flatnonzero(left.take(node, mode="wrap") != node)
             walker, node, start = walker.take(going), node.take(going), start.take(going)
-        return self.value.take(leaves).reshape(trees, rows).sum(axis=0)
+        return self.value.take(leaves).reshape(trees, rows)
+
+    def weighted(self, weights: Array) -> "Trees":
+        """With each tree's values times its weight, and without the trees whose weight is zero."""
+        factors, nodes = np.zeros(len(self.left)), self.roots
+        factors[nodes] = weights
+        while len(nodes := nodes[self.left[nodes] != nodes]):
+            factors[self.left[nodes]] = factors[self.left[nodes] + 1] = factors[nodes]
+            nodes = np.append(self.left[nodes], self.left[nodes] + 1)
+        kept = factors != 0
+        place = (np.cumsum(kept) - 1).astype(self.left.dtype)
+        return Trees(
+            roots=place[self.roots[weights != 0]],
+            column=self.column[kept],
+            threshold=self.threshold[kept],
+            left=place[self.left[kept]],
+            value=(factors * self.value)[kept],
+            intercept=self.intercept,
+        )
 
 
 @operation
 def leaf_sums(x: Array, trees: Trees) -> Array:
     """(rows, 1): the sum of the leaves that each row reaches."""
-    with np.errstate(over="ignore"):
-        x = np.ascontiguousarray(x, dtype=np.float32)
     # Blocks keep the walkers' arrays in the processor's cache.
     block = max(1, _WALKERS // len(trees.roots))
-    sums = [trees._leaf_sums(x[start : start + block]) for start in range(0, len(x), block)]
+    sums = [trees.leaf_values(x[start : start + block]).sum(axis=0) for start in range(0, len(x), block)]
     return np.concatenate([np.empty(0), *sums])[:, None]

@@ -1,6 +1,12 @@
-"""`stoker serve` beside `mlflow models serve`, on the same registered models, loaded by wrk."""
+"""`stoker serve` beside `mlflow models serve`, loaded by wrk.
+
+MLflow serves either the same registered model or, for 100,000 rows, one 300-tree scikit-learn forest that was fitted
+to the same rows and targets. The forest's reply holds bare values; Stoker's also holds intervals, flags and notes.
+Both servers run as they are installed, with one worker.
+"""
 
 import json
+import logging
 import os
 import re
 import signal
@@ -10,11 +16,14 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 import httpx2
 import pandas as pd
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.impute import SimpleImputer
 from timing import STOKER, Comparison, best_time, show
 
 import stoker
@@ -22,7 +31,8 @@ import stoker_registry
 
 PEER = "mlflow models serve"
 SECONDS = 3
-_JSON = {"Content-Type": "application/json"}
+BULK_ROWS = 100_000
+_JSON, _CSV = "application/json", "text/csv"
 
 
 def inputs(model: stoker.Model, rows: int) -> pd.DataFrame:
@@ -56,6 +66,10 @@ def running(*command: object) -> Iterator[str]:
                 os.killpg(server.pid, signal.SIGTERM)
 
 
+def mlflow_serving(logged: Path) -> AbstractContextManager[str]:
+    return running(STOKER.with_name("mlflow"), "models", "serve", "-m", logged, "--env-manager", "local")
+
+
 def _answers(url: str) -> bool:
     with suppress(httpx2.TransportError):
         return httpx2.get(f"{url}/health", trust_env=False).is_success
@@ -78,8 +92,10 @@ def outcome(load: subprocess.Popen[str]) -> tuple[float, int, int]:
     return float(rate[1]), int(count[1]), sum(map(int, failures))
 
 
-def post(url: str, body: bytes) -> httpx2.Response:
-    return httpx2.post(url, content=body, headers=_JSON, timeout=300, trust_env=False).raise_for_status()
+def post(url: str, body: bytes, kind: str = _JSON) -> httpx2.Response:
+    return httpx2.post(
+        url, content=body, headers={"Content-Type": kind}, timeout=300, trust_env=False
+    ).raise_for_status()
 
 
 def compare(model: stoker.Model, ours: str, theirs: str, batches: list[int], script: Path) -> Iterator[Comparison]:
@@ -104,6 +120,30 @@ def compare(model: stoker.Model, ours: str, theirs: str, batches: list[int], scr
         yield Comparison(f"Serve {model.process}, {rows:,} rows in a request", seconds, PEER, peer)
 
 
+def against_forest(model: stoker.Model, ours: str, logged: Path) -> Iterator[Comparison]:
+    import mlflow.sklearn
+
+    logging.getLogger("mlflow").setLevel(logging.ERROR)
+    frame, y = inputs(model, BULK_ROWS), SimpleImputer().fit_transform(model.evidence.y).squeeze()
+    forest = RandomForestRegressor(300, random_state=0).fit(pd.DataFrame(model.evidence.x, columns=list(frame)), y)
+    mlflow.sklearn.save_model(forest, logged, serialization_format="cloudpickle", pip_requirements=["scikit-learn"])
+    records, table = frame.to_json(orient="records"), frame.to_csv(index=False).encode()
+    targets = f"{len(model.targets)} target{'s' * (len(model.targets) > 1)}"
+    with mlflow_serving(logged) as theirs:
+        theirs += "/invocations"
+        calls = {
+            "JSON": (
+                partial(post, f"{ours}/batch", f'{{"rows": {records}}}'.encode()),
+                partial(post, theirs, f'{{"dataframe_records": {records}}}'.encode()),
+            ),
+            "CSV": (partial(post, f"{ours}/file?format=csv", table, _CSV), partial(post, theirs, table, _CSV)),
+        }
+        for kind, pair in calls.items():
+            seconds, peer = (best_time(call, 2) for call in pair)
+            job = f"Serve the default blend, {targets}, {BULK_ROWS:,} rows as {kind}"
+            yield Comparison(job, seconds, f"{PEER}, a forest", peer, f"trained on {len(y)} simulated rows")
+
+
 def promote_under_load(model: stoker.Model, url: str, script: Path) -> Comparison:
     reference, row = stoker_registry.register(model, model.process), inputs(model, 10).to_dict("records")[0]
     load = start_load(f"{url}/predict", row, 16, script, 2 * SECONDS)
@@ -123,18 +163,24 @@ def run() -> list[Comparison]:
     with tempfile.TemporaryDirectory() as folder:
         try:
             os.environ.pop("MLFLOW_TRACKING_URI", None)
-            for process, batches in (("torrefaction", [1000, 10_000, 100_000]), ("pellet_nir", [100, 1000])):
+            for process, batches in (("torrefaction", [1000, 10_000]), ("pellet_nir", [100, 1000])):
                 home, script = Path(folder, process), Path(folder, "load.lua")
                 os.environ["STOKER_HOME"] = str(home)
                 model = stoker.train(process, stoker.example(process)).model
                 stoker_registry.promote(model.reference, force=True, reason="a benchmark")
                 logged = next(home.glob("artifacts/*/*/artifacts/model"))
-                peer = (STOKER.with_name("mlflow"), "models", "serve", "-m", logged, "--env-manager", "local")
-                with running(STOKER, "serve", f"{process}@production") as ours, running(*peer) as theirs:
+                with running(STOKER, "serve", f"{process}@production") as ours, mlflow_serving(logged) as theirs:
                     ours += f"/models/{process}"
                     comparisons += compare(model, ours, f"{theirs}/invocations", batches, script)
                     if process == "torrefaction":
+                        comparisons += against_forest(model, ours, Path(folder, "forest"))
                         comparisons.append(promote_under_load(model, ours, script))
+            model = stoker.train(
+                "torrefaction", stoker.example("torrefaction"), targets="mass_yield", register=False
+            ).model
+            model.save(path := Path(folder, "single.stoker"))
+            with running(STOKER, "serve", path) as ours:
+                comparisons += against_forest(model, f"{ours}/models/single", Path(folder, "single"))
         finally:
             os.environ.clear()
             os.environ.update(earlier)

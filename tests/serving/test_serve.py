@@ -219,3 +219,13 @@ def test_the_command_refuses_before_it_listens(frozen, cli, monkeypatch, argumen
 def test_a_port_in_use_gets_a_message(frozen):
     with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(stoker.StokerError, match="another --port"):
         stoker.serve(frozen("linear").path, port=taken.getsockname()[1])
+
+
+@pytest.mark.parametrize("count", [1, 5])
+def test_a_long_reply_keeps_any_text_in_names_and_cells(monkeypatch, count):
+    monkeypatch.setattr(bodies, "_ROWS_AT_ONCE", 2)
+    notes = np.array(["50% ,\n %b", '"},{\\', "", "°C\r\n", "%%"], object)
+    columns = {"row": np.arange(5), 'y %b "%"': np.array([1.0, np.nan, 1e-30, -np.inf, 0.1]), "in": notes != ""}
+    columns = {name: values[:count] for name, values in (columns | {"note": notes}).items()}
+    written = b"".join(bodies.json_parts({"model": "m"}, columns, by_rows=True))
+    assert written == bodies.reply({"model": "m", "predictions": bodies.as_rows(columns)}).body

@@ -11,6 +11,7 @@ from functools import lru_cache
 from itertools import chain
 from typing import Any, NamedTuple
 
+import numpy as np
 from pydantic_core import from_json, to_json
 from starlette.responses import Response
 
@@ -49,18 +50,28 @@ def reply(content: Any, status: int = 200, headers: Mapping[str, str] | None = N
 
 
 def json_parts(about: dict[str, Any], columns: Mapping[str, Any], by_rows: bool) -> Iterator[bytes]:
-    """The JSON of `about` and the `predictions`, a little at a time: as objects, rows take ten times the memory."""
+    """The JSON of `about` and the `predictions`, a little at a time, which bounds the memory."""
     starts = range(0, len(columns["note"]), _ROWS_AT_ONCE)
-    blocks = (as_rows({name: values[i : i + _ROWS_AT_ONCE] for name, values in columns.items()}) for i in starts)
-    parts: Iterable[Any] = blocks if by_rows else ({name: values} for name, values in columns.items())
+    blocks = ({name: values[i : i + _ROWS_AT_ONCE] for name, values in columns.items()} for i in starts)
+    parts = map(_json_rows, blocks) if by_rows else (_json({name: values})[1:-1] for name, values in columns.items())
     yield _json(about)[:-1] + b',"predictions":' + (b"[" if by_rows else b"{")
     for i, part in enumerate(parts):
-        yield b"," * (i > 0) + _json(part)[1:-1]
+        yield b"," * (i > 0) + part
     yield b"]}" if by_rows else b"}}"
 
 
-def _json(content: Any) -> bytes:
-    return to_json(content, inf_nan_mode="null", fallback=lambda value: value.tolist())
+def _json(content: Any, indent: int | None = None) -> bytes:
+    return to_json(content, indent=indent, inf_nan_mode="null", fallback=lambda value: value.tolist())
+
+
+def _json_rows(columns: Mapping[str, Any]) -> bytes:
+    """The JSON of `as_rows`, without its brackets. A dict for each row would take longer than all the numbers."""
+    cells = np.column_stack([values.astype(object) for values in columns.values()])
+    # With an indent each cell has a line, and JSON escapes the line breaks in text. The names go between the lines.
+    lines = _json(cells.ravel().tolist(), indent=0)[2:-2].replace(b"%", b"%%").replace(b",\n", b"%b")
+    first, *others = (_json(name) + b":" for name in columns)
+    between = (*(b"," + name for name in others), b"},{" + first) * len(cells)
+    return b"{" + first + lines % between[:-1] + b"}"
 
 
 def as_rows(columns: Mapping[str, Any]) -> list[dict[str, Any]]:
@@ -143,7 +154,8 @@ class RequestReader:
         check_size(len(rows), len(rows) * len(self._model.inputs))
         for i in (i for i, row in enumerate(rows) if not isinstance(row, dict)):
             raise RequestError(f"rows[{i}] must be an object of named inputs.", f"rows[{i}]")
-        fields = self._fields(dict.fromkeys(chain.from_iterable(rows)), "rows[0].")
+        alike = len(set().union(*rows)) == len(rows[0])  # A set is quicker, but loses the names' order.
+        fields = self._fields(rows[0] if alike else dict.fromkeys(chain.from_iterable(rows)), "rows[0].")
         required = self._plan.required
         table = {}
         for name in fields:
@@ -176,7 +188,7 @@ class RequestReader:
         self, table: Mapping[str, Sequence[Any]], rows: int, place: str, cells_of: Callable[[str], Any]
     ) -> InputRows:
         """`cells_of` gives an ignored field's cells. As in a file, its texts may prove the decimal mark."""
-        if not (types := set(map(type, chain.from_iterable(table.values())))) <= {float}:
+        if not (types := set(map(type, chain.from_iterable(table.values())))) <= _CELL - {int}:
             table = {name: _cells(name, cells, place) for name, cells in table.items()}
         for name in self.ignored if str in types and not self._model.spectrum else ():
             if isinstance(cells := cells_of(name), list) and len(cells) == rows and str in set(map(type, cells)):

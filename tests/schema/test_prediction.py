@@ -116,6 +116,13 @@ def test_bad_rows_are_blank_and_ids_are_kept(model, saved, torrefaction, cli, tm
     assert [row["hhv"] is None for row in as_json["predictions"]] == out["hhv"].isna().tolist()
 
 
+def test_json_keeps_the_files_own_times_texts_and_gaps(saved, torrefaction, cli, tmp_path):
+    own = {"when": pd.to_datetime(["2020-01-02 03:04", None]), "remark": [None, 'é"']}
+    torrefaction.head(2).assign(**own).to_parquet(path := tmp_path / "new.parquet")
+    rows = json.loads(cli("predict", saved, path, "--json").out)["predictions"]
+    assert [(row["when"], row["remark"]) for row in rows] == [("2020-01-02 03:04:00", None), (None, 'é"')]
+
+
 def test_column_option_and_own_input(model, saved, torrefaction, cli, tmp_path):
     path = tmp_path / "new.csv"
     converted(torrefaction, T, "oven", 1, 273.15).assign(T=20).to_csv(path, index=False)

@@ -20,7 +20,6 @@ from stoker.runtime.locating import Place, locate
 from stoker.runtime.notes import Notes
 from stoker.runtime.parts import Array
 from stoker.runtime.units import conversion
-from stoker.schema.units import convert
 
 File: TypeAlias = str | os.PathLike[str]
 Data: TypeAlias = pd.DataFrame | File
@@ -226,9 +225,12 @@ def _numbers(
     numeric = table.as_numbers(header)
     remarks += [finding.message for finding in numeric.findings[len(table.findings) :]]
     values, given_as = numeric.frame[header].to_numpy(), place.header
-    if conversion(place.unit, column.unit) is None and (way := convert(place.unit, column.unit, column.called)):
-        (values, note), given_as = in_models_unit(column, values, place.unit, way), f"{column.name} [{place.basis}]"
-        notes.add(np.ones(len(values), dtype=bool), note)
+    if conversion(place.unit, column.unit) is None:
+        from stoker.schema.units import convert
+
+        if way := convert(place.unit, column.unit, column.called):
+            (values, note), given_as = in_models_unit(column, values, place.unit, way), f"{column.name} [{place.basis}]"
+            notes.add(np.ones(len(values), dtype=bool), note)
     if unreadable := numeric.unreadable.get(header):
         values = values.astype(object)
         where = np.flatnonzero(np.isin(table.rows, list(unreadable)))
@@ -241,6 +243,7 @@ def _under_headings(model: Predictor, table: Table, headers: Mapping[str, str]) 
     from stoker.declare.process import Quantity
     from stoker.schema.feed_or_product import origin_by_headings
     from stoker.schema.meaning import Meaning, own_name
+    from stoker.schema.units import convert
 
     columns = (*model.inputs, *model.constants, *model.targets)
     trained = {entry["header"] for entry in model.record.get("reading", {}).get("columns", ())}

@@ -47,7 +47,8 @@ def _delimited_parts(frame: pd.DataFrame, separator: str) -> Iterator[bytes]:
     yield separator.join(headers.to_pylist()).encode() + b"\n"
     for columns in _chunks(frame):
         cells = [_delimited_cells(column, separator) for column in columns]
-        yield _joined(_glue(pc.binary_join_element_wise(*cells, separator, null_handling="replace"), "\n"))
+        lines = pc.binary_join_element_wise(*cells, separator, null_handling="replace")
+        yield pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[0].as_buffer().to_pybytes() + b"\n"
 
 
 def xlsx_bytes(frame: pd.DataFrame) -> bytes:
@@ -123,7 +124,8 @@ def _arrow(column: pd.Series) -> pa.Array:
 
 def _delimited_cells(cells: pa.Array, separator: str) -> pa.Array:
     if pa.types.is_string(cells.type):
-        return _delimited_text(cells, separator)
+        coded = cells.dictionary_encode()  # Notes, units and labels repeat.
+        return _delimited_text(coded.dictionary, separator).take(coded.indices)
     if pa.types.is_boolean(cells.type):
         return pc.if_else(cells, "True", "False")
     if pa.types.is_timestamp(cells.type):
@@ -147,7 +149,3 @@ def _delimited_text(cells: pa.Array, separator: str) -> pa.Array:
 
 def _glue(*parts: pa.Array | str) -> pa.Array:
     return pc.binary_join_element_wise(*parts, "")
-
-
-def _joined(lines: pa.Array) -> bytes:
-    return pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "")[0].as_buffer().to_pybytes()

@@ -1,10 +1,13 @@
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from stoker.cli.options import ColumnOption, DataArgument, ReferenceOption, SheetOption, column_names
-from stoker.cli.output import ForceOption, JsonOption, ModelArgument, note, print_json
+from stoker.cli.output import ForceOption, JsonOption, ModelArgument, note
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _OUTPUT_HELP = "A .csv, .tsv, .xlsx or .parquet file. [default: CSV on standard output]"
 
@@ -36,8 +39,7 @@ def command(
         write_table(frame, output)
     if as_json:
         about = {"model": loaded.reference, **units_and_bases(loaded.targets)}
-        rows = frame.astype(object).where(frame.notna(), None).to_dict("records")
-        print_json(about | frame.attrs | {"remarks": remarks, "predictions": rows})
+        _print_json(about | frame.attrs | {"remarks": remarks}, frame)
 
     outcomes = count_outcomes(loaded, frame)
     counts = {"left blank": outcomes["no_prediction"], "outside the model's domain": outcomes["out_of_domain"]}
@@ -53,3 +55,17 @@ def command(
         note(lot_summary(frame.attrs["lot"]))
     if output:
         note(f"Wrote {output}.")
+
+
+def _print_json(about: dict[str, Any], frame: "pd.DataFrame") -> None:
+    """As `output.print_json`, which would take ten times as long for a large table."""
+    from pydantic_core import to_json
+
+    columns = []
+    for _, cells in frame.items():
+        values = cells.astype(object).where(cells.notna(), None).tolist()
+        is_plain = cells.dtype.kind in "fiub" or cells.dtype == "str"
+        columns.append(values if is_plain else [v if isinstance(v, float | int | None) else str(v) for v in values])
+    names = list(frame)
+    rows = [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+    print(to_json(about | {"predictions": rows}, indent=2, inf_nan_mode="null", fallback=lambda v: v.tolist()).decode())

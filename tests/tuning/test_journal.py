@@ -1,12 +1,15 @@
 """An interrupted search resumes, and nothing that it stored can give another model than a fresh search."""
 
 import importlib
+import os
+import shutil
 import sys
 from types import SimpleNamespace
 
 import optuna
 import pandas as pd
 import pytest
+from filelock import FileLock
 
 import stoker
 
@@ -124,6 +127,17 @@ def test_damage_costs_only_time(job, home, pattern, damage, keeps_some):
     result = job.run()
     assert (job.resumed >= 12) == keeps_some
     job.assert_as_fresh(result)
+
+
+def test_a_search_that_was_abandoned_long_ago_is_removed(job, home):
+    job.interrupt()
+    (recent,) = (home / "journals" / "unfinished").iterdir()
+    old, running = (shutil.copytree(recent, recent.with_name(f"{key}-1")) for key in ("old", "running"))
+    with FileLock(running / "lock"):
+        for folder in (old, running):
+            os.utime(folder, (0, 0))
+        job.run(trials=1, seed=1)
+    assert set(recent.parent.iterdir()) == {recent, running}
 
 
 def test_journals_of_the_first_release_are_left_alone(job, home):

@@ -8,6 +8,7 @@ loses its state, so a resumed search may then go on to other settings.
 import json
 import re
 import shutil
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
@@ -23,6 +24,8 @@ from optuna.trial import FrozenTrial
 from stoker.runtime import StokerError
 from stoker.runtime.parts import Array, fingerprint
 from stoker.tuning.code import loaded_files, stamps
+
+_RESUMABLE_DAYS = 30
 
 
 def copy_study(study: optuna.Study, trials: Iterable[FrozenTrial], storage: JournalStorage | None) -> optuna.Study:
@@ -61,6 +64,7 @@ class Journal:
     @contextmanager
     def hold(cls, journals: Path, key: str) -> Iterator["Journal"]:
         """The folder of the search `key`. It is deleted once the block has ended without an error."""
+        _remove_abandoned(journals / "unfinished")
         for attempt in count(1):  # The same search may be running in another process.
             folder = journals / "unfinished" / f"{key}-{attempt}"
             lock = FileLock(folder / "lock")  # The system frees it when a process is killed.
@@ -73,6 +77,8 @@ class Journal:
             shutil.rmtree(folder, ignore_errors=True)
         finally:
             lock.release()
+            with suppress(OSError):
+                folder.rmdir()  # On Windows, the lock's file has kept it until now.
 
     def stored_trials(self) -> dict[str, list[FrozenTrial]]:
         """By study's name. There are none if the journal is damaged, or a module has changed since it was begun."""
@@ -105,6 +111,16 @@ class Journal:
         """It is named by all that the trial holds, so a record that damage has altered finds none."""
         facts = [key, trial.number, trial.state, trial.params, trial.value, trial.intermediate_values, trial.user_attrs]
         return self._folder / f"{fingerprint([*facts, repr(trial.distributions)])[:24]}.npz"
+
+
+def _remove_abandoned(unfinished: Path) -> None:
+    """Delete the folders of searches that were interrupted long ago, and never run again."""
+    for folder in unfinished.glob("*-*"):
+        with suppress(OSError):  # `Timeout` is one: that search is running.
+            if time.time() - folder.stat().st_mtime > _RESUMABLE_DAYS * 86_400:
+                with FileLock(folder / "lock", blocking=False):
+                    shutil.rmtree(folder, ignore_errors=True)
+                folder.rmdir()
 
 
 class _OneWriterFile(JournalFileBackend):

@@ -12,6 +12,7 @@ import threading
 import traceback
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from urllib.parse import unquote
@@ -24,6 +25,8 @@ import stoker
 import stoker_registry as registry
 from stoker import StokerError
 from stoker_registry.registry import MlflowRegistry
+from stoker_registry.store import rest
+from stoker_registry.store.client import Store
 
 PASSWORD = "hunter2%2Fsecret"
 
@@ -197,6 +200,34 @@ def test_a_server_may_be_the_registry_alone(login, fit, runs, monkeypatch, mlflo
     assert (home / "artifacts" / "runs" / registry.models("apart")["run_id"][0]).is_dir()
     shutil.rmtree(home)
     pd.testing.assert_frame_equal(stoker.load("apart@production").predict(runs(5)), trained.predict(runs(5)))
+
+
+def test_the_rest_api_gives_what_the_client_gives(login, model, runs, mlflow, monkeypatch, tmp_path):
+    def read():
+        tables = registry.models(), registry.models("by rest"), registry.history("by rest")
+        file = registry.pull("by rest@production", tmp_path / "pulled.stoker")
+        missing = [failure(partial(stoker.load, each)) for each in ("by rest/9", "by rest@best", "absent")]
+        return [table.to_json() for table in tables], file.read_bytes(), missing
+
+    registry.promote(registry.register(model(60), "by rest"), reason="größer")
+    registry.register(model(90), "by rest")
+    mlflow.MlflowClient().register_prompt("hidden", "A text.")
+    expected = read()
+    monkeypatch.setattr(rest, "is_enough", lambda: True)
+    assert "There is no model" in failure(lambda: stoker.load("hidden"))
+    monkeypatch.setattr(mlflow, "MlflowClient", lambda *_: pytest.fail("The client was used."))
+    monkeypatch.setattr(Store, "files_at", lambda *_: pytest.fail("The client was used."))
+    assert read() == expected
+
+
+def test_a_command_predicts_from_a_server_without_mlflow(server, model, runs, monkeypatch, tmp_path):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", server)
+    registry.promote(registry.register(model(), "light"))
+    runs(3).to_csv(rows := tmp_path / "rows.csv", index=False)
+    command = [sys.executable, "-X", "importtime", "-m", "stoker", "predict", "light@production", rows]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "light/1 predicted" in done.stderr
+    assert not re.search(r"\| +mlflow$", done.stderr, re.MULTILINE)
 
 
 def test_a_server_that_is_down_is_reported_before_the_search(fit, runs, monkeypatch, free_port, home):

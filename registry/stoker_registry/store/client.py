@@ -4,7 +4,7 @@ import fnmatch
 import getpass
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -34,6 +34,7 @@ class Store:
         client: MLflow's client. A workspace has one only when it is opened for writing.
         folder: A workspace's folder.
         server: The address of the server through which files travel, if there is one.
+        download: Gets a file from that server without MLflow's client, or else returns None.
     """
 
     records: Records
@@ -41,6 +42,7 @@ class Store:
     client: Any = None
     folder: Path | None = None
     server: str | None = field(default=None, repr=False)
+    download: Callable[[str, str], bytes | None] | None = None
 
     def model(self, name: str) -> ModelRecord:
         """If there is no such model, the error lists those that exist."""
@@ -84,7 +86,11 @@ class Store:
             yield folder / file
             return
         with tempfile.TemporaryDirectory() as temporary:
-            yield Path(self.files_at(version.source).download_artifacts(file, temporary))
+            if self.download and (content := self.download(version.source, file)) is not None:
+                (path := Path(temporary, Path(file).name)).write_bytes(content)
+            else:
+                path = Path(self.files_at(version.source).download_artifacts(file, temporary))
+            yield path
 
     def attachments(self, version: VersionRecord, pattern: str) -> dict[str, bytes]:
         """By name, the files that were attached to a version and match the glob `pattern`."""

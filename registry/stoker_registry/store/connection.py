@@ -39,7 +39,7 @@ def open_store(variable: str = VERSIONS, *, write: bool = False) -> Iterator[Sto
     """Open a `location` for one job. Its failures in the block become `StokerError`s."""
     where = location(variable)
     if isinstance(where, str):
-        with quiet_database_log(), _open_address(where, variable if _address(variable) else RUNS) as store:
+        with quiet_database_log(), _open_address(where, variable if _address(variable) else RUNS, write) as store:
             yield store
         return
     place = f"the workspace {where}"
@@ -87,16 +87,19 @@ def _same(one: Path | str, other: Path | str) -> bool:
 
 
 @contextmanager
-def _open_address(address: str, variable: str) -> Iterator[Store]:
+def _open_address(address: str, variable: str, write: bool) -> Iterator[Store]:
+    from stoker_registry.store import rest  # A workspace does without `requests`.
+
     check_address(address, variable)
     place = f"the MLflow server {without_secrets(address, address)}"
     if is_server(address):
         _probe(address, place, variable)
     try:
         with server_settings():
-            client = import_mlflow().MlflowClient(address, address)
+            direct = not write and is_server(address) and rest.is_enough()
+            client = rest.RestClient(address) if direct else import_mlflow().MlflowClient(address, address)
             server = next(filter(is_server, (address, _address(RUNS))), None)
-            yield Store(ClientRecords(client), place, client, None, server)
+            yield Store(ClientRecords(client), place, client, None, server, client.download if direct else None)
     except StokerError:
         raise
     except Exception as error:  # Each kind of store has errors of its own, and any of them may quote the address.

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
@@ -10,11 +11,12 @@ from pathlib import Path
 from stoker.declare.registry import Move, Version
 from stoker.model import Model
 from stoker.runtime import Predictor, StokerError
-from stoker_registry.store import client, history, layout, servers, workspaces
+from stoker_registry import registrar
+from stoker_registry.store import client, database, history, layout, servers, workspaces
 from stoker_registry.store.connection import RUNS, VERSIONS, location, open_for_writing, open_store, workspace_errors
 from stoker_registry.store.examples import check_examples
 from stoker_registry.store.records import CHECKSUM_TAG, SUMMARY_TAG, ModelRecord, VersionRecord
-from stoker_registry.store.settings import import_mlflow
+from stoker_registry.store.settings import import_mlflow, quiet_database_log
 
 
 class MlflowRegistry:
@@ -27,31 +29,15 @@ class MlflowRegistry:
             with workspace_errors(folder):
                 workspaces.check_writing(folder)
         if any(isinstance(place, str) for place in places):
-            from stoker_registry.store.registration import file_keeper
-
-            with open_for_writing() as (registry, tracking):
-                if not registry.folder:
-                    servers.try_model(registry, name)
-                    if registry is not tracking and file_keeper(registry, tracking) is registry:
-                        servers.try_experiment(registry, name)
-                if not tracking.folder:
-                    servers.try_experiment(tracking, name)
+            registrar.call(_try_rights, name)
 
     def warm_up(self) -> None:
-        with suppress(Exception):  # `register` meets the same fault, and reports it.
-            if isinstance(where := location(), Path) and (where / layout.STAMP).exists():
-                import_mlflow(sql=True)
-                with open_store(write=True):
-                    pass
+        if "mlflow" not in sys.modules:
+            registrar.start(_warm_up)
 
     def register(self, predictor: Predictor, name: str) -> int:
-        from stoker_registry.store.registration import add_version
-
         client.check_name(name)
-        with open_for_writing() as (registry, tracking):
-            number = add_version(registry, tracking, Model.of(predictor), name)
-            _protect_quietly(registry, name)
-            return number
+        return registrar.call(_register, Model.of(predictor), name)
 
     def resolve(self, reference: str) -> tuple[str, int]:
         with open_store() as store:
@@ -62,11 +48,8 @@ class MlflowRegistry:
             return Predictor.load(path)
 
     def attach(self, name: str, version: int, file: Path) -> None:
-        from stoker_registry.store.registration import attach_file
-
         self.resolve(f"{name}/{version}")  # Opening for writing would create a workspace.
-        with open_for_writing() as (registry, tracking):
-            attach_file(registry, tracking, name, version, file)
+        registrar.call(_attach, name, version, file)
 
     def attachments(self, name: str, version: int, pattern: str) -> dict[str, bytes]:
         with open_store() as store:
@@ -114,7 +97,7 @@ def repair() -> str:
         StokerError: There is no workspace, or it cannot be written.
     """
     if isinstance(where := location(), str):
-        with open_store() as store:
+        with open_store(write=True) as store:
             count = sum(servers.protect_old_versions(store, model.name) for model in store.records.models())
             return f"Versions newly protected from `mlflow gc` in {store.place}: {count}."
     with workspace_errors(where):
@@ -123,6 +106,47 @@ def repair() -> str:
         workspaces.repair(where)
         count = sum(map(len, workspaces.read(where).version_records.values()))
     return f"The workspace {where} is in order. Versions in it: {count}. See: stoker models"
+
+
+def _warm_up() -> None:
+    with suppress(Exception), quiet_database_log():  # `register` meets the same fault, and reports it.
+        import_mlflow(sql=isinstance(where := location(), Path))
+        import stoker_registry.store.registration  # noqa: F401
+
+        if isinstance(where, Path):
+            if database.is_empty(where):
+                database.new_tables()
+            if (where / layout.STAMP).exists():  # A command that fails before `prepare` makes no workspace.
+                with open_store(write=True):
+                    pass
+
+
+def _try_rights(name: str) -> None:
+    from stoker_registry.store.registration import file_keeper
+
+    with open_for_writing() as (registry, tracking):
+        if not registry.folder:
+            servers.try_model(registry, name)
+            if registry is not tracking and file_keeper(registry, tracking) is registry:
+                servers.try_experiment(registry, name)
+        if not tracking.folder:
+            servers.try_experiment(tracking, name)
+
+
+def _register(model: Model, name: str) -> int:
+    from stoker_registry.store.registration import add_version
+
+    with open_for_writing() as (registry, tracking):
+        number = add_version(registry, tracking, model, name)
+        _protect_quietly(registry, name)
+        return number
+
+
+def _attach(name: str, version: int, file: Path) -> None:
+    from stoker_registry.store.registration import attach_file
+
+    with open_for_writing() as (registry, tracking):
+        attach_file(registry, tracking, name, version, file)
 
 
 def _protect_quietly(store: client.Store, name: str) -> None:

@@ -40,7 +40,12 @@ def fit():
     """`fit(frame)` is a quick linear model of the last two columns."""
 
     def train(frame, **keywords):
-        defaults = {"targets": list(frame)[-2:], "families": "linear", "register": False, "workers": 1}
+        defaults = {
+            "targets": keywords.get("targets") or list(frame)[-2:],
+            "families": "linear",
+            "register": False,
+            "workers": 1,
+        }
         return stoker.train("table", frame, **defaults | keywords).model
 
     return train

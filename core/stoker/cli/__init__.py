@@ -10,7 +10,7 @@ from stoker.cli.options import Commands
 from stoker.cli.output import note
 from stoker.declare.plugin_commands import CORE_COMMANDS, add_commands
 from stoker.declare.versions import __version__
-from stoker.tuning.own_process import tune_own_process
+from stoker.tuning import own_process
 
 _ABOUT = "Tuned, honestly scored and versioned models of biomass processes. Start with: stoker demo"
 
@@ -45,8 +45,9 @@ def build_app(wanted: str = "") -> typer.Typer:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command line, on `sys.argv` by default. It tunes this process, and ends by raising `SystemExit`."""
+    own_process.is_command = arguments is None
+    own_process.tune_own_process()
     arguments = list(sys.argv[1:] if arguments is None else arguments)
-    tune_own_process()
     for stream in (sys.stdout, sys.stderr):
         # A pipe on Windows would otherwise get a code page that lacks λ and ².
         if hasattr(stream, "reconfigure"):

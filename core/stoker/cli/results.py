@@ -1,14 +1,11 @@
 """Showing a training while it runs, and when it is done."""
 
 import sys
-import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
-from functools import cache
+from contextlib import contextmanager
 from typing import Any
 
 from stoker.cli.output import print_table, say
-from stoker.declare.catalog import installed
 
 _USUAL_SCORES = (
     "target",
@@ -37,24 +34,23 @@ _SCHEMES = {
 
 @contextmanager
 def progress_bar(title: str) -> Iterator[Callable[[float], None]]:
-    """Yields a training's `progress`, which draws a bar on a terminal. Its first call also warms up the registry."""
+    """Yields a training's `progress`, which draws a bar on a terminal."""
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
-    @cache
-    def warm_up_registry() -> None:
-        # Not before the search: two threads that import pandas at once can deadlock.
-        threading.Thread(target=getattr(installed().registry(), "warm_up", None)).start()
-
     def progress(share: float) -> None:
-        warm_up_registry()
-        bar.update(task, completed=share)
+        if sys.stderr.isatty():
+            bar.start()  # Not before the search: it starts a thread, after which no worker could be forked.
+            bar.update(task, completed=share)
 
     columns = (TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
     bar = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
     task = bar.add_task(title, total=1.0)
-    with bar if sys.stderr.isatty() else nullcontext():
+    try:
         yield progress
+    finally:
+        if bar.live.is_started:
+            bar.stop()
 
 
 def print_scores(record: Mapping[str, Any]) -> None:

@@ -66,8 +66,8 @@ class UnknownModelError(StokerError):
 class Registry(Protocol):
     """Keeps numbered versions of named models. Any thread may call it, and every failure is a `StokerError`.
 
-    The first five methods are enough to train, load and serve. A registry may also have `warm_up()`, which does slow
-    set-up and never raises; the command line calls it in a thread during a search.
+    The first five methods are enough to train, load and serve. A registry may also have `warm_up()`, which starts slow
+    set-up, returns at once and never raises; the command line calls it before a training.
     """
 
     def prepare(self, name: str) -> None:

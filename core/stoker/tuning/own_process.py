@@ -4,6 +4,9 @@ import atexit
 import gc
 from functools import cache
 
+is_command = False
+"""Whether this process is the `stoker` program itself, and not a program that calls Stoker."""
+
 
 @cache
 def tune_own_process() -> None:

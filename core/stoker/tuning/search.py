@@ -69,6 +69,7 @@ def run_search(
     problem = Problem.of(data, grouping, plan.patterns, settings.max_bands)
     with open_workers(problem, settings, tell) as workers, muted("optuna"), ExitStack() as stack:
         tell(grouping.description)
+        progress(0.0)
         settings = _without_steering(settings, tell) if plan.blind else settings
         studies, skipped = _make_studies(problem, plan, data.process, settings)  # Workers start during its imports.
         if journals:

@@ -117,7 +117,7 @@ def upgrade(folder: Path) -> None:
             _migrate(address)
         else:
             with closing(sqlite3.connect(":memory:")) as tables, _connect_to(copy) as memory:
-                tables.deserialize(_new_tables())
+                tables.deserialize(new_tables())
                 tables.backup(memory)
         SqlAlchemyStore(address, artifact_root(folder))  # The client would put `Default` under the current directory.
 
@@ -133,7 +133,7 @@ def _migrate(address: str) -> None:
 
 
 @cache
-def _new_tables() -> bytes:
+def new_tables() -> bytes:
     """An empty database of MLflow's. Making one takes a second."""
     from stoker_registry.store.engines import closing_address
 

@@ -186,5 +186,5 @@ def test_losing_the_scheduler_ends_the_search(empty, search, caplog, monkeypatch
     monkeypatch.setattr(logging.getLogger("distributed"), "propagate", True)
     empty.add_workers(1)
     with pytest.raises(stoker.StokerError, match=r"stopped answering.*resumes"):
-        search(scheduler=empty.address, progress=lambda _: empty.stop(empty.scheduler))
+        search(scheduler=empty.address, progress=lambda share: share and empty.stop(empty.scheduler))
     assert "Traceback" not in caplog.text

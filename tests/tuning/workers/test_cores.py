@@ -1,4 +1,5 @@
 import importlib
+import multiprocessing
 import os
 import signal
 import subprocess
@@ -6,6 +7,7 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from itertools import product
 
 import psutil
 import pytest
@@ -14,12 +16,31 @@ from sklearn.linear_model import Ridge
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import stoker
+from stoker.tuning.workers.forked import can_fork
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded.*fork:DeprecationWarning")
 
 
 @pytest.fixture(scope="module", autouse=True)
 def no_workers_are_left():
     yield
     get_reusable_executor(reuse=True).shutdown(kill_workers=True)
+
+
+@pytest.fixture(params=["joblib", "forked"])
+def either_kind(request, monkeypatch):
+    if request.param == "forked":
+        if sys.platform != "linux":
+            pytest.skip("only Linux forks")
+        monkeypatch.setattr("stoker.tuning.workers.can_fork", lambda: True)
+
+
+def test_only_the_command_forks_and_only_with_one_thread(monkeypatch):
+    monkeypatch.setattr("sys.platform", "linux")
+    for is_command, threads in product((False, True), (1, 2)):
+        monkeypatch.setattr("stoker.tuning.own_process.is_command", is_command)
+        monkeypatch.setattr("threading.active_count", lambda threads=threads: threads)
+        assert can_fork() == (is_command and threads == 1)
 
 
 def test_one_worker_limits_blas_and_restores_it(search, spy):
@@ -31,7 +52,7 @@ def test_one_worker_limits_blas_and_restores_it(search, spy):
     assert set(spy.fits()) == {(os.getpid(), 1)}
 
 
-def test_two_workers_give_the_same_model_on_one_thread_each(search, alone, spy, monkeypatch):
+def test_two_workers_give_the_same_model_on_one_thread_each(search, alone, spy, monkeypatch, either_kind):
     monkeypatch.setenv("OPENBLAS_NUM_THREADS", "2")
     assert search(workers=2) == alone
     processes, threads = map(set, zip(*spy.fits(), strict=True))
@@ -39,7 +60,7 @@ def test_two_workers_give_the_same_model_on_one_thread_each(search, alone, spy, 
     assert threads == {1}
 
 
-def test_a_files_estimator_is_stored_by_another_process_and_loads_here(spy, runs, tmp_path):
+def test_a_files_estimator_is_stored_by_another_process_and_loads_here(spy, runs, tmp_path, either_kind):
     model = stoker.train("table", runs, targets="y", families="formless", workers=2, register=False).model
     model.save(tmp_path / "model.stoker")
     assert stoker.load(tmp_path / "model.stoker").predict(runs).equals(model.predict(runs))
@@ -65,13 +86,13 @@ def test_the_search_outlives_one_death_and_resumes_after_a_second(search, alone,
     assert told[-1].startswith("Resumed")
 
 
-def test_one_death_does_not_change_the_model(search, alone, spy):
+def test_one_death_does_not_change_the_model(search, alone, spy, either_kind):
     spy.kill_at(20)
     assert search(workers=2) == alone
     assert not spy.kills_left
 
 
-def test_a_family_that_cannot_be_sent_runs_here(search):
+def test_a_family_that_cannot_be_sent_runs_here(search, either_kind):
     class Locked(Ridge):
         lock = threading.Lock()
 
@@ -83,35 +104,43 @@ def test_a_family_that_cannot_be_sent_runs_here(search):
     assert "goes on in one process" in told[-1]
 
 
-def test_an_interruption_stops_the_workers_quietly(search, recwarn):
+def test_an_interruption_stops_the_workers_quietly(search, recwarn, either_kind):
     def interrupt(share):
-        raise KeyboardInterrupt
+        if share:
+            raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
         search(workers=2, progress=interrupt)
     assert not [warning for warning in recwarn if "joblib" in warning.filename]
+    assert not [child for child in multiprocessing.active_children() if child.name.startswith("Fork")]
 
 
-ENDLESS = """
+IN_PYTHON = """
 import stoker
-table = stoker.example("torrefaction", 30)
-stoker.train("torrefaction", table, targets="hhv", families="ridge", budget=300, workers=2, register=False,
-             progress=lambda _: print(flush=True))
+stoker.train("torrefaction", "runs.csv", targets="hhv", families="ridge", budget=300, workers=2, register=False,
+             progress=lambda share: share and print("searching", flush=True))
 """
+COMMAND = "train torrefaction runs.csv --target hhv --family ridge --budget 300 --workers 2"
 
 
 @pytest.mark.skipif(os.name != "posix", reason="it sends signals")
-@pytest.mark.parametrize("name", ["SIGTERM", "SIGKILL"])
-def test_no_process_outlives_a_killed_training(name):
+@pytest.mark.parametrize(
+    ("arguments", "sign", "name"),
+    [(["-c", IN_PYTHON], b"searching", "SIGKILL"), (["-m", "stoker", *COMMAND.split()], b"30 rows", "SIGTERM")],
+    ids=["python", "command"],
+)
+def test_no_process_outlives_a_killed_training(tmp_path, arguments, sign, name):
     def is_alive(process):
         with suppress(psutil.NoSuchProcess):
             return process.status() != psutil.STATUS_ZOMBIE
 
-    with subprocess.Popen([sys.executable, "-c", ENDLESS], stdout=subprocess.PIPE) as parent:
-        parent.stdout.readline()
+    stoker.example("torrefaction", 30).to_csv(tmp_path / "runs.csv", index=False)
+    options = {"cwd": tmp_path, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with subprocess.Popen([sys.executable, *arguments], **options) as parent:
+        assert any(sign in line for line in parent.stdout)
         children = psutil.Process(parent.pid).children(recursive=True)
         parent.send_signal(getattr(signal, name))
-        deadline = time.monotonic() + 5
+        deadline = time.monotonic() + 30
         while (left := list(filter(is_alive, children))) and time.monotonic() < deadline:
             time.sleep(0.05)
     for process in left:

@@ -26,6 +26,10 @@ def command(
     json: JsonOption = False,
 ) -> None:
     """Adjust a model to your plant, from one run on; or to an aged lamp or a second instrument."""
+    from stoker.cli.head_start import head_start
+
+    if register:
+        head_start()
     from stoker.maintenance.adjustment import adjust
     from stoker.model import is_model_file
     from stoker.runtime import StokerError

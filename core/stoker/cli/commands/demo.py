@@ -17,6 +17,9 @@ def command(
     plugin: PluginOption = None,
 ) -> None:
     """Train, register, predict and report on simulated data, offline."""
+    from stoker.cli.head_start import head_start
+
+    head_start()
     from stoker.declare.catalog import installed
     from stoker.tour import demo
 

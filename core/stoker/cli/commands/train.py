@@ -1,5 +1,4 @@
 import json
-import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -57,10 +56,9 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Tune, score and register a model."""
-    if workers and 1 < workers <= (os.cpu_count() or 1) and not scheduler:
-        from stoker.tuning.workers.cores import start_processes
+    from stoker.cli.head_start import head_start
 
-        start_processes(workers)  # They import their libraries while this process does.
+    head_start(workers, scheduler)
     from stoker.declare.catalog import installed
     from stoker.training import train
 

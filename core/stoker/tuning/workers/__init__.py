@@ -8,8 +8,9 @@ import joblib
 
 from stoker.tuning.settings import Settings
 from stoker.tuning.workers.cores import LocalWorkers
-from stoker.tuning.workers.fitter import Fitter, Outcome
+from stoker.tuning.workers.fitter import Fitter, Outcome, portable
 from stoker.tuning.workers.fitter import Job as Job
+from stoker.tuning.workers.forked import can_fork
 
 if TYPE_CHECKING:
     from stoker.tuning.problem import Problem
@@ -31,6 +32,11 @@ def open_workers(problem: "Problem", settings: Settings, tell: Callable[[str], N
             yield cluster.run
     elif count == 1:
         yield lambda jobs: map(fitter.run, jobs)
+    elif can_fork():
+        for family in settings.families:
+            portable(family)  # Its estimator is imported once here, and not in every copy.
+        with closing(LocalWorkers(count, fitter, None, tell, fork=True)) as local:
+            yield local.run
     else:
         # A small search may be over before other processes could start, so it begins here, unless workers are named.
         seconds_alone = 0.0 if problem.y.size >= _VALUES_WORTH_WORKERS else _SECONDS_ALONE

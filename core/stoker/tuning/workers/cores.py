@@ -1,4 +1,4 @@
-"""Workers on this machine's cores, through joblib."""
+"""Workers on this machine's cores: joblib's, or forked ones for as long as nothing goes wrong with them."""
 
 import multiprocessing
 import os
@@ -7,6 +7,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from importlib import import_module
 from itertools import chain
 from pickle import PicklingError
@@ -19,6 +20,7 @@ from stoker.runtime import StokerError
 from stoker.tuning.code import last_edit
 from stoker.tuning.own_process import tune_own_process
 from stoker.tuning.workers.fitter import Fitter, Job, Outcome, portable_job
+from stoker.tuning.workers.forked import ForkedWorkers, WorkerDied
 
 _MOST_DEATHS = 2
 _WATCH_SECONDS = 0.5
@@ -42,13 +44,17 @@ def start_processes(count: int) -> threading.Thread:
 class LocalWorkers:
     """With `seconds_alone`, jobs run in this process for that long, and then until the workers have started."""
 
-    def __init__(self, count: int, fitter: Fitter, seconds_alone: float | None, tell: Callable[[str], None]) -> None:
+    def __init__(
+        self, count: int, fitter: Fitter, seconds_alone: float | None, tell: Callable[[str], None], fork: bool = False
+    ) -> None:
         self._count, self._fitter, self._seconds_alone, self._tell = count, fitter, seconds_alone, tell
-        self._starting = None if seconds_alone else start_processes(count)
+        self._forked = ForkedWorkers(count, fitter, partial(_set_up_worker, os.getpid(), 0)) if fork else None
+        self._starting = None if seconds_alone or fork else start_processes(count)
         self._outcomes: Any = None
         self._can_send, self._deaths, self._edited = True, 0, last_edit()
 
     def close(self) -> None:
+        self._end_forked()
         if self._outcomes is not None:  # An error left jobs running. Told of it, joblib stops them without a warning.
             with suppress(InterruptedError):
                 self._outcomes.throw(InterruptedError())
@@ -75,19 +81,19 @@ class LocalWorkers:
     def _run_elsewhere(self, jobs: Iterator[Job]) -> Iterator[Outcome]:
         unfinished: deque[Job] = deque()
 
-        def send(job: Job) -> Any:
+        def noted(job: Job) -> Job:
             unfinished.append(job)
-            return joblib.delayed(self._fitter.run)(portable_job(job))
+            return job
 
         try:
-            with _STARTING:
-                self._outcomes = _parallel(self._count, self._edited)(map(send, jobs))
-            for outcome in self._outcomes:
+            for outcome in (self._forked.run if self._forked else self._run_in_joblib)(map(noted, jobs)):
                 unfinished.popleft()
                 yield outcome
-        except TerminatedWorkerError as error:
+        except (TerminatedWorkerError, WorkerDied) as error:
+            self._end_forked()
             self._report_death(error)
         except (BrokenProcessPool, PicklingError) as error:
+            self._end_forked()
             self._can_send = False
             self._tell(
                 f"The search goes on in one process, as its work cannot be sent to others ({error}). "
@@ -96,7 +102,18 @@ class LocalWorkers:
         self._outcomes = None
         yield from self.run(chain(unfinished, jobs))
 
-    def _report_death(self, error: TerminatedWorkerError) -> None:
+    def _run_in_joblib(self, jobs: Iterable[Job]) -> Iterator[Outcome]:
+        calls = (joblib.delayed(self._fitter.run)(portable_job(job)) for job in jobs)
+        with _STARTING:
+            self._outcomes = _parallel(self._count, self._edited)(calls)
+        return self._outcomes
+
+    def _end_forked(self) -> None:
+        if self._forked:
+            self._forked.close()
+        self._forked = None
+
+    def _report_death(self, error: Exception) -> None:
         self._deaths += 1
         cause = "memory ran out, it was killed, or an estimator crashed"
         if self._deaths >= _MOST_DEATHS:

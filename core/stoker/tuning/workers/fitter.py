@@ -43,7 +43,7 @@ class Fitter:
         return result, time.perf_counter() - start
 
     def __call__(self, job: bytes) -> bytes:
-        """`run` on a cluster. Only bytes travel, so its scheduler needs neither Stoker nor the plugin."""
+        """`run` on pickled values. Only bytes travel, so a cluster's scheduler needs neither Stoker nor the plugin."""
         tune_own_process()
         return cloudpickle.dumps(self.run(cloudpickle.loads(job)))
 

@@ -1,0 +1,50 @@
+"""The process in which the command line writes to MLflow."""
+
+import os
+import subprocess
+import sys
+import threading
+
+import pytest
+
+import stoker
+from stoker import StokerError
+from stoker_registry import registrar
+from stoker_registry.store.client import check_name
+
+
+@pytest.fixture
+def started():
+    registrar.start(int)
+    yield
+    registrar.stop()
+
+
+def test_results_and_refusals_come_back_and_a_death_is_reported(started):
+    assert registrar.call(os.getpid) != os.getpid()
+    assert registrar.call(print, "not an answer") is None
+    with pytest.raises(StokerError, match="cannot name a model"):
+        registrar.call(check_name, "a/b")
+    with pytest.raises(StokerError, match="has died"):
+        registrar.call(os._exit, 1)
+    assert registrar.call(os.getpid) == os.getpid()
+
+
+class Unreadable:
+    def __reduce__(self):
+        return int, ("not a number",)
+
+
+@pytest.mark.parametrize("argument", [threading.Lock(), Unreadable()])
+def test_a_job_that_cannot_travel_is_done_here(started, argument):
+    assert registrar.call(id, argument) == id(argument)
+
+
+def test_the_command_trains_and_registers_the_model_that_python_does(runs, fit, tmp_path):
+    runs().to_csv(file := tmp_path / "runs.csv", index=False)
+    options = ["--target", "gas", "--family", "linear", "--workers", "2"]
+    command = [sys.executable, "-m", "stoker", "train", "table", file, *options]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert done.stdout.endswith("Registered table/1.\n")
+    assert "mlflow" not in done.stderr.lower()
+    assert stoker.load("table/1").predict(runs()).equals(fit(file, targets="gas").predict(runs()))

@@ -2,6 +2,7 @@
 
 import getpass
 import json
+import shutil
 import sys
 from datetime import UTC, datetime, timedelta
 from itertools import count
@@ -15,10 +16,25 @@ from stoker_registry import promotion
 from stoker_registry.gate.checks import check_skill
 
 
+@pytest.fixture(scope="module")
+def registered(model, tmp_path_factory):
+    """A workspace with three versions, and a copy from which to restore it."""
+    folder = tmp_path_factory.mktemp("aliases") / "workspace"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("STOKER_HOME", str(folder))
+        patch.setenv("MLFLOW_TRACKING_URI", "")
+        patch.setenv("MLFLOW_REGISTRY_URI", "")
+        for _ in range(3):
+            registry.register(model(), "kiln")
+    return folder, shutil.copytree(folder, folder.with_name("copy"))
+
+
 @pytest.fixture(autouse=True)
-def three(model):
-    for _ in range(3):
-        registry.register(model(), "kiln")
+def home(home, registered, monkeypatch):
+    folder, copy = registered
+    shutil.copytree(copy, folder, dirs_exist_ok=True)  # In place, since MLflow keeps its own connections open.
+    monkeypatch.setenv("STOKER_HOME", str(folder))
+    return folder
 
 
 def story():

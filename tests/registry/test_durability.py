@@ -10,6 +10,7 @@ import signal
 import sqlite3
 import sys
 from contextlib import closing
+from functools import cache
 from itertools import count
 
 import numpy as np
@@ -29,6 +30,7 @@ pytestmark = [
     pytest.mark.skipif(os.name != "posix", reason="these tests fork"),
     pytest.mark.filterwarnings("ignore:.*multi-threaded.*fork:DeprecationWarning"),
 ]
+WRITERS = ("stoker_registry/store", "journal", "archive.py", "stoker/write", "mlflow/store")
 
 
 @pytest.fixture
@@ -51,17 +53,14 @@ def exit_code(job):
 def watched(job, on_step):
     """Run a job, calling `on_step` at each call that the registry, the journals or a file's writer make."""
 
+    @cache
+    def is_writer(file):
+        return any(part in file for part in WRITERS)
+
     def profile(frame, event, _):
-        if event in ("call", "c_call") and any(part in frame.f_code.co_filename for part in writers):
+        if event in ("call", "c_call") and is_writer(frame.f_code.co_filename):
             on_step()
 
-    writers = (
-        "stoker_registry/store",
-        "journal",
-        "archive.py",
-        "stoker/write",
-        "mlflow/store",
-    )
     sys.setprofile(profile)
     try:
         job()

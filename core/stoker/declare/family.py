@@ -13,6 +13,9 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+ENGINE_PARAMETERS = ("plain", "imputing", "across_targets")
+IMPUTING = ("median", "regression")
+
 
 @dataclass(frozen=True)
 class Shape:
@@ -35,6 +38,10 @@ class Shape:
     """The most bands that one fitted estimator may read, counting those its pretreatment needs."""
     derived: bool = False
     """Whether the process adds features or transforms a target, so that a `plain` fit would differ."""
+    gaps: bool = False
+    """Whether a numeric input has gaps, so that `imputing` matters."""
+    other_rows: int = 0
+    """The most rows that have one of the other targets. It is 0 where `across_targets` cannot apply."""
 
 
 @dataclass(frozen=True)
@@ -94,7 +101,12 @@ class Family:
     estimator: Callable[..., Any] | str
     """The class, or "module:Class" to import it only when it is used."""
     space: Space = field(default_factory=dict)
-    """Optuna distributions by constructor parameter, or a function of the `Shape` that returns them."""
+    """Optuna distributions by constructor parameter, or a function of the `Shape` that returns them.
+
+    Three parameters are Stoker's, and the estimator does not get them: `plain`; `imputing`, which fills a gap with the
+    "median" or by "regression" on the other inputs; and `across_targets`, which if true first fits the most closely
+    related target, and takes a multiple of that fit as the trend.
+    """
     _: KW_ONLY
     summary: str = ""
     """One line for `stoker processes`."""
@@ -115,7 +127,7 @@ class Family:
     plain: bool = False
     """Fit the inputs and targets as they are, without the process's features and target transformations.
 
-    To search both ways, put `plain` in the space. That parameter is Stoker's, and the estimator does not get it.
+    To search both ways, put `plain` in the space.
     """
     band_limited: bool = False
     """It honours `max_bands`; other families are skipped when the user sets that."""
@@ -131,7 +143,8 @@ class Family:
         factory = pkgutil.resolve_name(self.estimator) if isinstance(self.estimator, str) else self.estimator
         estimator = factory()
         seeds = {name: seed for name in estimator.get_params() if name.rpartition("__")[2] == "random_state"}
-        return estimator.set_params(**(seeds | {name: value for name, value in params.items() if name != "plain"}))
+        own = {name: value for name, value in params.items() if name not in ENGINE_PARAMETERS}
+        return estimator.set_params(**(seeds | own))
 
 
 def for_shape(value: T | Callable[[Shape], T], shape: Shape) -> T:

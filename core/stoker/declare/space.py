@@ -5,7 +5,7 @@ from typing import Any
 
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 
-from stoker.declare.family import Family, Shape, for_shape
+from stoker.declare.family import ENGINE_PARAMETERS, IMPUTING, Family, Shape, for_shape
 from stoker.declare.process import Process
 from stoker.runtime import StokerError
 
@@ -16,7 +16,14 @@ def resolve_space(family: Family, process: Process, shape: Shape, changes: Mappi
     space = dict(for_shape(family.space, shape)) | dict(for_shape(process.spaces.get(family.name, {}), shape))
     space |= {name: as_distribution(value) for name, value in changes.items()}
     check_conditions(family, space)
-    return space
+    if "imputing" in space and not set(values_of(space["imputing"]) or [None]) <= set(IMPUTING):
+        raise StokerError(f"In the family {family.name}, imputing must be {' or '.join(IMPUTING)}.")
+    if not shape.other_rows and "across_targets" in changes:
+        raise StokerError(
+            f"across_targets does not apply to {family.name} here. "
+            "It needs a table with several targets, and a family that fits one target at a time."
+        )
+    return {name: each for name, each in space.items() if name != "across_targets" or shape.other_rows}
 
 
 def check_conditions(family: Family, space: Mapping[str, Any]) -> None:
@@ -38,7 +45,7 @@ def check_changes(families: Sequence[Family], changes: Mapping[str, Mapping[str,
     for name, params in changes.items():
         if name not in by_name:
             raise StokerError(f"A search space is given for {name!r}, but the families are {', '.join(by_name)}.")
-        known = [*by_name[name].build({}, 0).get_params(), "plain"]
+        known = [*by_name[name].build({}, 0).get_params(), *ENGINE_PARAMETERS]
         for param in params:
             if param not in known:
                 raise StokerError(f"The family {name} has no parameter {param!r}. It has: {', '.join(known)}.")

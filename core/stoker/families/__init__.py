@@ -1,16 +1,18 @@
 """The general families, which any process can use."""
 
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from stoker.declare.family import Family, Shape
+from stoker.declare.family import IMPUTING, Family, Shape
 from stoker.declare.hookspecs import hookimpl
 
 STOKER_API = 1
 
-_USUAL_PROCESS = {"freedom": 1.0, "tolerance": 3.0, "kernel": "rough", "skew": 0.0, "plain": False}
+_ENGINE_CHOICES: dict[str, Any] = {"plain": (False, True), "imputing": IMPUTING, "across_targets": (False, True)}
+_USUAL_PROCESS = {"freedom": 1.0, "tolerance": 3.0, "kernel": "rough", "skew": 0.0}
 # The Gaussian process has most of a blend's weight, so its first further trials each change one choice that matters.
 _PROCESS_CHANGES: list[dict[str, Any]] = [
-    {},
     {"plain": True},
     {"plain": True, "skew": -1.5},
     {"plain": True, "skew": 1.5},
@@ -27,7 +29,7 @@ def stoker_families() -> list[Family]:
             "stoker.families.ridge:RobustRidge",
             _ridge_space,
             summary="Ridge regression that gives outliers less weight",
-            starts=[{"tolerance": 2.0, "curved": curved, "plain": False} for curved in (False, True)],
+            starts=partial(_starts, [{"tolerance": 2.0, "curved": curved} for curved in (False, True)], []),
             trials=2,
             trust=(1.0, 6.0),
         ),
@@ -36,7 +38,7 @@ def stoker_families() -> list[Family]:
             "stoker.families.gaussian_process:GaussianProcess",
             _gaussian_process_space,
             summary="A smooth trend, plus an offset and a deviation for each feedstock and study",
-            starts=[_USUAL_PROCESS | change for change in _PROCESS_CHANGES],
+            starts=partial(_starts, [_USUAL_PROCESS], _PROCESS_CHANGES),
             trials=1,
             trust=(20.0, 7.0),
         ),
@@ -45,7 +47,7 @@ def stoker_families() -> list[Family]:
             "stoker.families.trees:ExtraTrees",
             _extra_trees_space,
             summary="Extremely randomised trees; the safest on unseen feedstocks",
-            starts=[{"feature_share": 0.7, "group_share": 0.7, "leaf_rows": 1, "plain": False}],
+            starts=partial(_starts, [{"feature_share": 0.7, "group_share": 0.7, "leaf_rows": 1}], []),
             trials=1,
             trust=(2.0, 12.0),
         ),
@@ -54,7 +56,7 @@ def stoker_families() -> list[Family]:
             "stoker.families.trees:BoostedTrees",
             _boosted_trees_space,
             summary="Gradient boosting of small randomised trees",
-            starts=[{"depth": 6, "learning_rate": 0.09, "feature_share": 0.8, "plain": False}],
+            starts=partial(_starts, [{"depth": 6, "learning_rate": 0.09, "feature_share": 0.8}], []),
             trials=1,
             trust=(5.0, 2.0),
         ),
@@ -65,7 +67,8 @@ def _ridge_space(shape: Shape) -> dict[str, Any]:
     from optuna.distributions import CategoricalDistribution, FloatDistribution
 
     tolerance = FloatDistribution(1.0, 5.0, log=True)
-    return {"tolerance": tolerance, "curved": CategoricalDistribution([False, True]), **_plain_or_not(shape)}
+    engine = _engine_space(replace(shape, gaps=False))  # Imputing would clutter its printed equation.
+    return {"tolerance": tolerance, "curved": CategoricalDistribution([False, True]), **engine}
 
 
 def _gaussian_process_space(shape: Shape) -> dict[str, Any]:
@@ -76,7 +79,7 @@ def _gaussian_process_space(shape: Shape) -> dict[str, Any]:
         "tolerance": FloatDistribution(2.5, 8.0, log=True),
         "kernel": CategoricalDistribution(["rough", "matern32", "rbf"]),
         "skew": FloatDistribution(-2.0, 2.0),
-        **_plain_or_not(shape),
+        **_engine_space(shape),
     }
 
 
@@ -87,7 +90,7 @@ def _extra_trees_space(shape: Shape) -> dict[str, Any]:
         "feature_share": FloatDistribution(0.3, 1.0),
         "group_share": FloatDistribution(0.4, 1.0),
         "leaf_rows": IntDistribution(1, max(2, min(20, shape.samples // 15)), log=True),
-        **_plain_or_not(shape),
+        **_engine_space(shape),
     }
 
 
@@ -98,11 +101,19 @@ def _boosted_trees_space(shape: Shape) -> dict[str, Any]:
         "depth": IntDistribution(2, 8),
         "learning_rate": FloatDistribution(0.02, 0.2, log=True),
         "feature_share": FloatDistribution(0.3, 1.0),
-        **_plain_or_not(shape),
+        **_engine_space(shape),
     }
 
 
-def _plain_or_not(shape: Shape) -> dict[str, Any]:
+def _engine_space(shape: Shape) -> dict[str, Any]:
     from optuna.distributions import CategoricalDistribution
 
-    return {"plain": CategoricalDistribution([False, True])} if shape.derived else {}
+    applies = {"plain": shape.derived, "imputing": shape.gaps, "across_targets": shape.other_rows}
+    return {name: CategoricalDistribution(choices) for name, choices in _ENGINE_CHOICES.items() if applies[name]}
+
+
+def _starts(usual: list[dict[str, Any]], changes: list[dict[str, Any]], shape: Shape) -> list[dict[str, Any]]:
+    """The `usual` settings, then the first with one change at a time. A study skips a change that does not apply."""
+    usual = [{name: choices[0] for name, choices in _ENGINE_CHOICES.items()} | each for each in usual]
+    changes = [{"across_targets": shape.other_rows > shape.rows}, {"imputing": "regression"}, *changes]
+    return usual + [usual[0] | change for change in changes]

@@ -2,7 +2,7 @@
 
 import inspect
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,13 +15,15 @@ from stoker.runtime import Column, StokerError
 from stoker.runtime.blends import Member
 from stoker.runtime.design import Design
 from stoker.runtime.foreign import store_estimator
-from stoker.runtime.forms import Chain, Form, Rescaled
+from stoker.runtime.forms import Chain, Form, Rescaled, Sum
 from stoker.runtime.formula import formula_names
 from stoker.runtime.monotone import Monotone
 from stoker.runtime.parts import Array, parts_of
-from stoker.runtime.steps import Select
+from stoker.runtime.steps import Select, apply_steps
 from stoker.schema.dataset import Dataset
+from stoker.tuning.across_targets import multiple_of, related_target
 from stoker.tuning.directions import Directions
+from stoker.tuning.imputing import learn_imputing, marked
 
 MIN_TRAINING_ROWS = 3
 
@@ -38,6 +40,14 @@ class Candidate:
     def resolved(self) -> "Candidate":
         """With the parameter `plain`, if it has one, in place of its family's own choice."""
         return replace(self, family=replace(self.family, plain=bool(self.params.get("plain", self.family.plain))))
+
+    @property
+    def across_targets(self) -> bool:
+        return bool(self.params.get("across_targets"))
+
+    @property
+    def imputes(self) -> bool:
+        return self.params.get("imputing") == "regression"
 
 
 @dataclass(frozen=True)
@@ -78,6 +88,7 @@ class Problem:
     def shape(self, family: Family, targets: Sequence[int]) -> Shape:
         rows = _labelled(self.y[:, list(targets)])
         context = self._context(family, targets).take(rows)
+        others = np.delete(self.y, targets, axis=1) if self.inputs and not family.multi_target else self.y[:, :0]
         return Shape(
             rows=int(rows.sum()),
             samples=len(np.unique(context.samples)),
@@ -88,6 +99,8 @@ class Problem:
             signal=context.signal,
             max_bands=context.max_bands,
             derived=bool(self.features or (self.log | (self.baseline >= 0))[list(targets)].any()),
+            gaps=bool(self._gappy.any()),
+            other_rows=int((~np.isnan(others)).sum(axis=0).max(initial=0)),
         )
 
     def design(self, rows: Array) -> Design | None:
@@ -96,6 +109,7 @@ class Problem:
             return None
         x = self.x[rows]
         fill = np.where([column.categories is None for column in self.inputs], _medians(x), -1.0)
+        fill = np.where(self._gappy, marked(fill, x), fill)
         derived = Design(self.inputs, self.features, fill).derive(np.where(np.isnan(x), fill, x))
         return Design(self.inputs, self.features, np.concatenate([fill, _medians(derived)]))
 
@@ -109,22 +123,35 @@ class Problem:
     def predict_splits(self, candidate: Candidate, splits: Sequence[Split]) -> Array:
         """(slots of these splits, the candidate's targets); NaN where a split has too few rows to train on."""
         candidate = candidate.resolved()
-        if self.has_shortcut(candidate.family):
+        if self.has_shortcut(candidate.family) and not candidate.across_targets:
             return self._cross_predict(candidate, splits)
         return np.concatenate([self._predict_split(candidate, split) for split in splits])
 
     def fit_member(self, candidate: Candidate) -> tuple[Member, Array | None]:
         """The candidate fitted on all rows, and its estimator's `bands_` if it has any."""
         candidate, rows = candidate.resolved(), np.arange(len(self.x))
-        estimator = self._fit(candidate, _apply(self.design(rows), self.x), rows)
-        form = estimator.to_form() if hasattr(estimator, "to_form") else store_estimator(estimator, candidate.family)
+
+        def stored(estimator: Any) -> Form:
+            return (
+                estimator.to_form() if hasattr(estimator, "to_form") else store_estimator(estimator, candidate.family)
+            )
+
+        form, estimator, related = self._fit(candidate, self.design(rows), rows, stored)
         names = [self.context.targets[t] for t in candidate.targets]
         details = estimator.describe() if hasattr(estimator, "describe") else {}
-        form = self._wrap(form, estimator, candidate, rows)
-        if any(isinstance(part, Monotone) for part in parts_of(form)):
+        if related is not None:
+            details = {"note": f"learned from {self.context.targets[related]} too"}
+        elif any(isinstance(part, Monotone) for part in parts_of(form)):
             details = _without_equation(details)
         member = Member(candidate.family.name, names, dict(candidate.params), form, details)
         return member, getattr(estimator, "bands_", None)
+
+    @property
+    def _gappy(self) -> Array:
+        """For each input, whether it is a number that some row lacks."""
+        return np.array(
+            [c.categories is None and np.isnan(self.x[:, j]).any() for j, c in enumerate(self.inputs)], bool
+        )
 
     def _predict_split(self, candidate: Candidate, split: Split) -> Array:
         values = np.full((len(split.test), len(candidate.targets)), np.nan)
@@ -132,10 +159,10 @@ class Problem:
         if learnable.any() and len(split.test):
             candidate = replace(candidate, targets=tuple(np.compress(learnable, candidate.targets)))
             design = self.design(split.train)
-            estimator = self._fit(candidate, _apply(design, self.x[split.train]), split.train)
+            form = self._fit(candidate, design, split.train, _Fitted)[0]
             hidden = np.vstack([self.patterns, np.zeros(self.x.shape[1], dtype=bool)])[split.pattern]
             x = _apply(design, np.where(hidden, np.nan, self.x[split.test]))
-            values[:, learnable] = self._wrap(_Fitted(estimator), estimator, candidate, split.train).predict(x)
+            values[:, learnable] = form.predict(x)
         return values
 
     def _cross_predict(self, candidate: Candidate, splits: Sequence[Split]) -> Array:
@@ -161,33 +188,50 @@ class Problem:
         values[np.concatenate(asked)] = np.concatenate([np.reshape(part, (len(part), -1)) for part in parts])
         return values
 
-    def _fit(self, candidate: Candidate, x: Array, rows: Array) -> Any:
-        family, targets = candidate.family, list(candidate.targets)
-        y = self.y[rows][:, targets]
+    def _fit(
+        self, candidate: Candidate, design: Design | None, rows: Array, as_form: Callable[[Any], Form]
+    ) -> tuple[Form, Any, int | None]:
+        """A form from the design matrix to the targets' units, its estimator, and the other target that it learned."""
+        family, targets, steps = candidate.family, list(candidate.targets), []
+        if design and candidate.imputes:
+            directed = self.directions.signs.any(axis=1)
+            steps = learn_imputing(design, self.x[rows], self._gappy, self.context.roles, directed)
+        x, y = apply_steps(steps, _apply(design, self.x[rows])), self.y[rows]
         if not family.plain:
-            y = y / np.where(self.baseline[targets] < 0, 1.0, x[:, self.baseline[targets]])
-            y = np.log(y, out=y, where=self.log[targets])
-        labelled = _labelled(y)
-        context = self._context(family, targets).take(rows[labelled])
-        estimator = family.build(candidate.params, candidate.seed)
-        extras = {"context": context} if "context" in inspect.signature(estimator.fit).parameters else {}
-        estimator.fit(
-            x[labelled, : len(context.names)], y[labelled] if family.multi_target else y[labelled, 0], **extras
-        )
-        return estimator
+            y = y / np.where(self.baseline < 0, 1.0, x[:, self.baseline])
+            y = np.log(y, out=y, where=self.log)
+        width = len(self.context.names) - (len(self.features) if family.plain else 0)
 
-    def _wrap(self, form: Form, estimator: Any, candidate: Candidate, rows: Array) -> Form:
-        """From the estimator's columns and scale to the design matrix, the directions and the targets' units."""
-        family, targets = candidate.family, list(candidate.targets)
-        if family.plain and self.features:
-            form = Chain([Select(np.arange(len(self.context.names) - len(self.features)))], form)
-        if self.directions.signs[:, targets].any() and (design := self.design(rows)):
+        def fitted(targets: list[int], y: Array, *, signed: bool) -> Any:
+            labelled = _labelled(y)
+            context = self._context(family, targets).take(rows[labelled])
+            estimator = family.build(candidate.params, candidate.seed)
+            extras = {"context": context if signed else replace(context, directions=None)}
+            extras = extras if "context" in inspect.signature(estimator.fit).parameters else {}
+            estimator.fit(x[labelled, :width], y[labelled] if family.multi_target else y[labelled, 0], **extras)
+            return estimator
+
+        labelled = _labelled(y[:, targets])
+        related = related_target(y, targets[0]) if candidate.across_targets else None
+        if related is None:
+            form = as_form(estimator := fitted(targets, y[:, targets], signed=True))
             signed = self._context(family, targets).directions is not None
-            if not (signed and getattr(estimator, "keeps_directions", False)):
-                x = design.apply(self.x[rows][_labelled(self.y[rows][:, targets])])
-                form = self.directions.obedient(form, design, x, targets)
+            obedient = signed and getattr(estimator, "keeps_directions", False)
+        else:
+            trend = fitted([related], y[:, [related]], signed=True)
+            values = _Fitted(trend).predict(x[:, :width])
+            multiple = multiple_of(values[labelled], x[labelled, :width], y[labelled, targets[0]])
+            estimator, obedient = fitted(targets, y[:, targets] - multiple * values, signed=False), False
+            form = Sum([as_form(trend), as_form(estimator)], np.array([multiple, 1.0]))
+
+        if width < x.shape[1]:
+            form = Chain([Select(np.arange(width))], form)
+        if design and self.directions.signs[:, targets].any() and not obedient:
+            form = self.directions.obedient(form, design, x[labelled], targets)
         log, baseline = self.log[targets], self.baseline[targets]
-        return Rescaled(form, log, baseline) if not family.plain and (log.any() or (baseline >= 0).any()) else form
+        if not family.plain and (log.any() or (baseline >= 0).any()):
+            form = Rescaled(form, log, baseline)
+        return Chain(steps, form) if steps else form, estimator, related
 
     def _with_signs(self) -> "Problem":
         """With the signs of the columns. A baseline that moves along a target's directions would undo them."""

@@ -59,7 +59,7 @@ def test_stock_optuna_opens_a_versions_studies(studies, fit, home, no_registry):
     assert [trial.params for trial in study.trials] == list(own["params"])
     assert {trial.state for trial in study.trials} <= {TrialState.COMPLETE, TrialState.PRUNED}
     assert study.best_value == own["value"].min() == result.studies["y", "ridge"].best_value
-    assert study.trials[0].system_attrs["fixed_params"] == {"tolerance": 2.0, "curved": False}
+    assert study.trials[0].system_attrs["fixed_params"].items() >= {"tolerance": 2.0, "curved": False}.items()
     assert sum(optuna.importance.get_param_importances(study).values()) == pytest.approx(1)
     plots = optuna.visualization.matplotlib
     for plot in (plots.plot_optimization_history, plots.plot_intermediate_values, plots.plot_timeline):

@@ -194,7 +194,7 @@ class Problem:
         """A form from the design matrix to the targets' units, its estimator, and the other target that it learned."""
         family, targets, steps = candidate.family, list(candidate.targets), []
         if design and candidate.imputes:
-            directed = self.directions.signs.any(axis=1)
+            directed = np.asarray(self.directions.signs.any(axis=1))
             steps = learn_imputing(design, self.x[rows], self._gappy, self.context.roles, directed)
         x, y = apply_steps(steps, _apply(design, self.x[rows])), self.y[rows]
         if not family.plain:

@@ -6,8 +6,7 @@ and a second fit learns what is left. Only the related target's *predictions* ar
 
 import numpy as np
 
-from stoker.families.ridge import ridge_path
-from stoker.families.scaling import standardise
+from stoker.evaluation.compositions import spread
 from stoker.runtime.parts import Array
 
 _LEAST_ROWS = 5
@@ -21,7 +20,7 @@ def related_target(y: Array, target: int) -> int | None:
     measured, gains = ~np.isnan(y), {}
     for other in np.flatnonzero(measured.sum(axis=0) >= _LEAST_ROWS).tolist():
         both = y[measured[:, target] & measured[:, other]][:, [target, other]]
-        correlation = standardise(both).apply(both).prod(axis=1).mean() if len(both) >= _LEAST_ROWS else 0.0
+        correlation = np.cov(both.T / spread(both)[:, None], ddof=0)[0, 1] if len(both) >= _LEAST_ROWS else 0.0
         gains[other] = measured[:, other].sum() * max(correlation**2, _DOUBT)
     gains.pop(target, None)
     return max(gains, key=gains.__getitem__, default=None)
@@ -29,8 +28,8 @@ def related_target(y: Array, target: int) -> int | None:
 
 def multiple_of(trend: Array, x: Array, y: Array) -> float:
     """How much of the `trend` is in `y`, beside slopes on `x` that the second fit can learn for itself."""
+    from sklearn.linear_model import Ridge
+
     columns = np.column_stack([trend, x])
-    scale = standardise(columns)
-    factors = scale.factor * np.append(_TREND_SCALE, np.ones(x.shape[1]))  # The trend's slope is hardly penalised.
-    slopes = ridge_path((columns - scale.centre) * factors, y, np.ones(len(y)), np.array([x.shape[1] / len(y)]))[0]
-    return float(slopes[0, 0] * factors[0])
+    factors = np.append(_TREND_SCALE, np.ones(x.shape[1])) / spread(columns)  # The trend's slope is hardly penalised.
+    return float(Ridge(x.shape[1]).fit(columns * factors, y).coef_[0] * factors[0])

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from stoker.families.ridge import ridge_path
-from stoker.families.scaling import standardise
+from stoker.evaluation.compositions import spread
 from stoker.runtime.design import Design
 from stoker.runtime.monotone import with_inputs
 from stoker.runtime.parts import Array
@@ -66,11 +65,10 @@ def learn_imputing(design: Design, x: Array, gappy: Array, roles: Sequence[str],
 
 def _regress(matrix: Array, read: Array, values: Array) -> tuple[Array, float]:
     """Slopes on the columns that are `read`, and the intercept. The runs of one feedstock count as one row."""
+    from sklearn.linear_model import Ridge
+
     distinct = np.unique(np.column_stack([matrix[:, read], values]), axis=0)
-    scale, count = standardise(distinct[:, :-1]), len(distinct)
-    fitted, intercept = ridge_path(
-        scale.apply(distinct[:, :-1]), distinct[:, -1], np.ones(count), np.array([1 / count])
-    )
-    slopes = np.zeros(matrix.shape[1])
-    slopes[read] = fitted[:, 0] * scale.factor
-    return slopes, intercept[0] - scale.centre @ slopes[read]
+    scale, slopes = spread(distinct[:, :-1]), np.zeros(matrix.shape[1])
+    ridge = Ridge(1.0).fit(distinct[:, :-1] / scale, distinct[:, -1])
+    slopes[read] = ridge.coef_ / scale
+    return slopes, ridge.intercept_

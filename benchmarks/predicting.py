@@ -63,7 +63,7 @@ def compare(process: str, family: str, estimator: Any, sizes: tuple[int, ...], f
     yield Comparison(f"Load {family} in Python", loads[0], PEER, loads[1])
     for rows in sizes:
         frame, size = inputs(model, max(rows, 10)).head(rows), f"{rows:,} row{'s' * (rows > 1)}"
-        repeats = 20 if rows == 1 else 3 if rows < sizes[-1] else 1
+        repeats = 20 if rows == 1 else 5 if family != "extra_trees" else 3 if rows < sizes[-1] else 1
         ours, theirs = (best_time(lambda m=each, f=frame: m.predict(f), repeats) for each in (model, peer))
         yield Comparison(f"Predict {size} with {family} in Python", ours, PEER, theirs)
         if rows != sizes[1]:

@@ -46,6 +46,17 @@ def test_spectral_distances_hold_over_several_blocks(order):
     np.testing.assert_allclose(domain.distances(x).T, [(scores.T**2 / [3, 2, 1]).sum(axis=1), residuals], atol=1e-9)
 
 
+@pytest.mark.parametrize(("level", "noise"), [(0.5, 1e-3), (1e4, 1e-3), (0.5, 1e-12)])
+def test_exactly_the_spectra_past_a_limit_are_flagged(level, noise):
+    random = np.random.default_rng(0)
+    loadings = np.linalg.qr(random.normal(size=(40, 3)))[0]
+    x = level + random.normal(size=(400, 3)) @ loadings.T + random.normal(0, noise, (400, 40))
+    domain = SpectralDomain(np.full(40, level), loadings, np.ones(3), np.array([5, 40 * noise**2]), np.zeros((0, 2)))
+    domain.check(x, notes := Notes(len(x)))
+    assert notes.outside.tolist() == (domain.distances(x) > domain.limits).any(axis=1).tolist()
+    assert 100 < notes.outside.sum() < 300
+
+
 @pytest.mark.parametrize("kind", [list, pd.Series, lambda cells: pd.Series(cells, dtype="category")])
 def test_each_cell_keeps_its_label(kind):
     texts, index = distinct_texts(kind(["oak", "pine", "oak", "Oak"]))

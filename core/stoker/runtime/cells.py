@@ -334,7 +334,7 @@ def stored_numbers(cells: Any) -> Array | None:
     """The `cells` as floats, if all are numbers or None."""
     with suppress(TypeError, ValueError, OverflowError):
         if not isinstance(cells, list | tuple):  # As an array, a list with one long text gives each cell that length.
-            cells = np.asarray(cells)
+            cells = np.asarray(getattr(cells, "array", cells))  # NumPy is slow to ask a Series what it is.
         kind = cells.dtype.kind if isinstance(cells, np.ndarray) else "O"
         if kind in "fiub" or (kind == "O" and all(map(_is_stored_number, set(map(type, cells))))):
             return values if (values := np.asarray(cells, dtype=float)).ndim == 1 else None

@@ -6,6 +6,7 @@ import numpy as np
 
 from .notes import Notes
 from .parts import Array, Part
+from .rows import in_blocks, taken
 
 
 class Domain(Part):
@@ -30,25 +31,33 @@ class TableDomain(Domain, kind="table_domain"):
     """The greatest squared distance from `centre`."""
 
     def check(self, x: Array, notes: Notes) -> None:
-        values = x[:, self.columns]
-        beyond = (values < self.low - self.margin) | (values > self.high + self.margin)
+        rows = np.flatnonzero(in_blocks(self._is_outside, x, x.shape[1]))
+        if not len(rows):
+            return
+        values, where = taken(x, rows)[:, self.columns], np.zeros(len(x), dtype=bool)
+        beyond = self._beyond(values)
         for j in np.flatnonzero(beyond.any(axis=0)).tolist():
             trained = f"is outside the training range, {self.low[j]:g} to {self.high[j]:g}"
             texts = [f"{self.names[j]} {value:g} {trained}" for value in values[beyond[:, j], j].tolist()]
-            notes.add(beyond[:, j], texts, outside=True)
-        shares = self.distance_shares(values)
-        unusual = (shares.sum(axis=1) > self.limit) & ~beyond.any(axis=1)
-        if unusual.any():
-            chief = np.argsort(-shares[unusual], axis=1)[:, :2]
-            texts = [f"unusual combination of {' and '.join(self.names[j] for j in pair)}" for pair in chief.tolist()]
-            notes.add(unusual, texts, outside=True)
+            where[rows] = beyond[:, j]
+            notes.add(where, texts, outside=True)
+        where[rows] = unusual = ~beyond.any(axis=1)
+        chief = np.argsort(-self.distance_shares(values[unusual]), axis=1)[:, :2]
+        texts = [f"unusual combination of {' and '.join(self.names[j] for j in pair)}" for pair in chief.tolist()]
+        notes.add(where, texts, outside=True)
+
+    def _is_outside(self, x: Array) -> Array:
+        values = x[:, self.columns]
+        return self._beyond(values).any(axis=1) | (self.distance_shares(values).sum(axis=1) > self.limit)
+
+    def _beyond(self, values: Array) -> Array:
+        return (values < self.low - self.margin) | (values > self.high + self.margin)
 
     def distance_shares(self, values: Array) -> Array:
         """Each input's share of the squared distance, judged on the inputs that the row has."""
         offsets = values - self.centre
-        shares = (
-            np.linalg.inv(self.covariance).T @ offsets.T
-        ).T  # Transposed, so that it stays column by column in memory.
+        # Transposed, so that it stays column by column in memory.
+        shares = (np.linalg.inv(self.covariance).T @ offsets.T).T
         shares *= offsets
         for missing, rows in gap_patterns(np.isnan(offsets)):
             given = offsets[rows][:, ~missing]

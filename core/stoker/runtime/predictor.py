@@ -20,7 +20,7 @@ from .notes import Notes
 from .operations import named
 from .parts import Array, Part
 from .routing import blended_values
-from .rows import stacked
+from .rows import stacked, taken
 from .spectra import Spectrum
 from .steps import Step, apply_steps
 
@@ -157,7 +157,7 @@ class Predictor(Part, kind="predictor"):
 
         if notes.blank.any():
             values, rows = np.empty((len(x), len(self.heads)), order="F"), np.flatnonzero(~notes.blank)
-            values[rows] = self._values(x.T.take(rows, axis=1).T, share[rows], renamed[rows])
+            values[rows] = self._values(taken(x, rows), share[rows], renamed[rows])
         else:
             values = np.asfortranarray(self._values(x, share, renamed))
         notes.add(~np.isfinite(values).all(axis=1) & ~notes.blank, "the model is undefined here", blank=True)
@@ -217,14 +217,12 @@ class Predictor(Part, kind="predictor"):
 
     def _cover_gaps(self, x: Array, notes: Notes) -> dict[int, Array]:
         """For each validated gap pattern, the rows that it applies to. Other rows with gaps get no prediction."""
-        gaps = np.isnan(x)
-        gaps[notes.blank] = False
-        if not (found := gap_patterns(gaps)):
+        if not np.isnan(x.min(initial=0)):
             return {}
         covering: dict[int, list[Array]] = {}
         texts, refused = np.empty(len(x), dtype=object), np.zeros(len(x), dtype=bool)
         validated = np.asarray(self.gap_patterns, dtype=bool).reshape(-1, x.shape[1])
-        for missing, rows in found:
+        for missing, rows in gap_patterns(np.isnan(x) & ~notes.blank[:, None]):
             names = ", ".join(c.name for c, gone in zip(self.inputs, missing, strict=False) if gone) or "some bands"
             wider = np.flatnonzero(validated[:, missing].all(axis=1))
             if not len(wider) or missing.all():

@@ -163,7 +163,7 @@ class Spectrum(Part, kind="spectrum"):
                 "reflectance. Give the model the kind that it was trained on."
             )
         if self.signal == "reflectance" and self.typical is not None and len(x):
-            ratio = np.median(x.mean(axis=1)) / self.typical.mean()
+            ratio = np.median(x @ np.ones(x.shape[1])) / self.typical.sum()
             if 30 < ratio < 300 or (self.typical.mean() > 2 and 1 / 300 < ratio < 1 / 30):
                 given, trained = ("percent", "fractions") if ratio > 1 else ("fractions", "percent")
                 raise StokerError(

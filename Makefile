@@ -4,7 +4,7 @@ BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 LOWEST := $(subst .venv,.venv-lowest,$(BIN))
 SMOKE ?= tests/registry/test_frozen_workspaces.py tests/cli/test_examples.py tests/read/test_workbooks.py
 
-.PHONY: demo test lint lowest install
+.PHONY: demo test lint docs lowest install
 
 demo: .venv/plain
 	$(BIN)/stoker demo
@@ -17,6 +17,9 @@ lint: .venv/development
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/docs
+	$(BIN)/mkdocs build
 
 # The oldest release of each dependency that pyproject.toml allows. SMOKE chooses the tests.
 lowest:
@@ -36,6 +39,10 @@ install: .venv/development
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
+.venv/docs: pyproject.toml | .venv/pyvenv.cfg
+	$(BIN)/python -m pip install --quiet --editable ".[docs]"
+	touch $@ .venv/plain
+
 .venv/development: pyproject.toml | .venv/pyvenv.cfg
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
-	touch $@ .venv/plain
+	touch $@ .venv/plain .venv/docs

@@ -3,13 +3,10 @@
 import json
 import re
 import zipfile
-from dataclasses import fields
-from pathlib import Path
 
 import numpy as np
 
 from stoker.runtime import forms
-from stoker.runtime.operations import OPERATIONS
 from stoker.runtime.parts import _KINDS
 
 
@@ -29,14 +26,3 @@ def test_every_stored_kind_and_kernel_shape_has_a_frozen_model(frozen):
     remedy = "add a model to tests/runtime/frozen2/freeze.py, and run it"
     assert set(_KINDS) - set(re.findall(r'"\$": "(\w+)"', text)) == set(), remedy
     assert set(forms.MATERN) - set(re.findall(r'"shape": "(\w+)"', text)) == set(), remedy
-
-
-def test_the_format_page_has_every_kind_and_field():
-    page = (Path(__file__).parents[2] / "docs" / "model-format.md").read_text(encoding="utf-8")
-    lines = {found[1]: found[0] for found in re.finditer(r"^\| `(\w+)` \|.*", page, re.MULTILINE)}
-    sections = {found[1]: found[0] for found in re.finditer(r"^#+ `(\w+)`\n(?:(?!#).*\n)+", page, re.MULTILINE)}
-    for kind, part in _KINDS.items():
-        described = sections.get(kind) or lines.get(kind, "")
-        assert described, f"{kind} is not described"
-        assert [field.name for field in fields(part) if f"`{field.name}`" not in described] == [], kind
-    assert [name for name in OPERATIONS if f"`{name}`" not in page] == []

@@ -3,6 +3,7 @@
 import io
 import shutil
 import unicodedata
+from functools import cache
 
 import pytest
 from playwright.sync_api import expect
@@ -16,14 +17,28 @@ CUT_OFF = """[...document.querySelectorAll("td, th, p, li, dd, svg, h1, h3, h4, 
         || (e.matches(".rows") && e.scrollWidth > e.clientWidth + 1))
     .map(e => e.textContent.slice(0, 60))"""
 HIDDEN_CELLS = """[...document.querySelectorAll("td")].filter(e => e.textContent && !e.checkVisibility()).length"""
+# A figure's box comes from its viewBox alone. Laying out and printing what is inside it takes most of the time.
+EMPTY_FIGURES = "svg * { display: none }"
+
+
+@pytest.fixture(scope="module")
+def report_of(tmp_path_factory):
+    """`report_of(model)` gives the report and its file, made once."""
+
+    @cache
+    def make(model):
+        path = tmp_path_factory.mktemp("report") / "report.html"
+        return stoker.report(model, path), path
+
+    return make
 
 
 @pytest.mark.parametrize(
     ("name", "plugin_figure"), [("kiln", "Van Krevelen"), ("gasifier", "λ"), ("pellets", "T²"), ("reactor", "")]
 )
-def test_a_report_stands_alone_and_is_whole_at_every_width(name, plugin_figure, request, tab, tmp_path):
+def test_a_report_stands_alone_and_is_whole_at_every_width(name, plugin_figure, request, tab, report_of):
     model, page = request.getfixturevalue(name), tab.page
-    made = stoker.report(model, path := tmp_path / "report.html")
+    made, path = report_of(model)
     page.goto(path.as_uri())
     assert (made.notes, tab.errors, tab.requests) == ([], [], [path.as_uri()])
     assert page.locator("#verdict tbody tr").count() == len(model.targets)
@@ -31,6 +46,7 @@ def test_a_report_stands_alone_and_is_whole_at_every_width(name, plugin_figure, 
     assert not plugin_figure or plugin_figure in page.inner_text("#methods-figures")
     assert "\\mathdefault" not in made.html
 
+    page.add_style_tag(content=EMPTY_FIGURES)
     for media, width in (("screen", 1280), ("screen", 768), ("print", A4_TEXT_WIDTH), ("screen", 340)):
         page.emulate_media(media=media)
         assert tab.fits(width)
@@ -41,12 +57,12 @@ def test_a_report_stands_alone_and_is_whole_at_every_width(name, plugin_figure, 
     assert sorted(named.split(", ")) == sorted(column.name for column in model.targets)
 
 
-def test_a_printed_report_has_every_heading_and_cell(pellets, tab, tmp_path):
+def test_a_printed_report_has_every_heading_and_cell(pellets, tab, report_of):
     def letters(text):
         return "".join(unicodedata.normalize("NFKC", text).split())
 
-    stoker.report(pellets, path := tmp_path / "report.html")
-    tab.page.goto(path.as_uri())
+    tab.page.goto(report_of(pellets)[1].as_uri())
+    tab.page.add_style_tag(content=EMPTY_FIGURES)
     texts = tab.page.locator("h2, .advice b, td").all_text_contents()
     pages = PdfReader(io.BytesIO(tab.page.pdf(format="A4"))).pages
     printed = letters("".join(page.extract_text() for page in pages))
@@ -54,10 +70,10 @@ def test_a_printed_report_has_every_heading_and_cell(pellets, tab, tmp_path):
     assert [text for text in texts if letters(text) not in printed] == []
 
 
-def test_a_report_is_whole_in_firefox(need, gasifier, tmp_path):
+def test_a_report_is_whole_in_firefox(need, gasifier, report_of, tmp_path):
     from marionette_driver.marionette import Marionette
 
-    stoker.report(gasifier, path := tmp_path / "report.html")
+    _, path = report_of(gasifier)
     options = {"bin": need(shutil.which("firefox-esr") or shutil.which("firefox"), "Firefox"), "headless": True}
     firefox = Marionette(port=0, gecko_log=str(tmp_path / "firefox.log"), workspace=str(tmp_path), **options)
     try:

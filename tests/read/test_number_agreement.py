@@ -66,6 +66,18 @@ def test_the_reader_and_the_runtime_agree(cells, header, beside):
     np.testing.assert_equal(*results)
 
 
+@pytest.mark.parametrize("marks", MARKS[:2])
+@pytest.mark.parametrize("stored", [False, True])
+def test_they_agree_on_a_long_column_of_many_spellings(marks, stored):
+    random = np.random.default_rng(0)
+    values = (random.normal(size=900) * 10.0 ** random.integers(-2, 5, 900)).tolist()
+    spellings = random.choice([*SPELLINGS, *["{:.2f}", "{:.3f}", "{:07.3f}", "{:.17f}"] * 3], 900)
+    cells = [spelling.format(value).translate(marks) for spelling, value in zip(spellings, values, strict=True)]
+    cells += ["n.d.", "Bad 7", "2024-01-31", None, *[round(value, 3) for value in values[:50]] * stored]
+    frame = pd.DataFrame({"x (%)": pd.Series(cells, dtype=object)})
+    np.testing.assert_equal(by_reader(frame, "x"), by_runtime(frame, "x"))
+
+
 @pytest.mark.parametrize(
     ("header", "cells", "values", "name"),
     [

@@ -30,7 +30,16 @@ _GAP_WORDS = pa.array(["", *LABEL_GAPS])
 _STARTS_A_GAP = np.isin(np.arange(256), [gap.encode()[0] for gap in LABEL_GAPS])
 _PLAIN = re.compile(r"\s*[-+]?\d*([.,]?)\d+(?:[eE][-+]?\d+)?\s*")
 _TWO_READINGS = re.compile(r"\s*[-+]?[1-9]\d{0,2}[.,]\d{3}\s*")
-_STAND_INS = {r"^\d{4}[-/.]\d\d?[-/.]\d\d?\b|^\d\d?[-/.]\d\d?[-/.]\d{4}": "2000-01-01", r"^[A-Za-z].*\d": "A1"}
+_NOT_NUMBERS = {r"^\d{4}[-/.]\d\d?[-/.]\d\d?\b|^\d\d?[-/.]\d\d?[-/.]\d{4}": "2000-01-01", r"^[A-Za-z].*\d": "A1"}
+_NUMBERS = {
+    r"^-?\d{1,20}$": "0",
+    r"^-?\d{1,20}\.\d{1,30}$": "0.5",
+    r"^-?\d{1,20},\d{1,30}$": "0,5",
+    r"^-?[1-9]\d{0,2}\.\d{3}$": "1.000",
+    r"^-?[1-9]\d{0,2},\d{3}$": "1,000",
+}
+"""Shapes of cells, each with a stand-in that is read as they all are. Of two that fit, the later one counts."""
+_FEW_DISTINCT = 300
 
 
 def parse_cells(cells: pa.Array, native: Array | None = None) -> ParsedColumn:
@@ -86,14 +95,34 @@ def _only_numbers(cells: pa.Array, native: Array | None) -> ParsedColumn | None:
 
 
 def _cell_by_cell(cells: pa.Array, native: Array | None) -> ParsedColumn:
+    """Each distinct text is parsed once. Where they are many, one of each shape is parsed for all that have it."""
     encoded = cells.dictionary_encode(null_encoding="encode")
     distinct, index = encoded.dictionary, encoded.indices.to_numpy()
-    if len(distinct) > 500:  # Dates and ids all differ, so one of each kind is parsed for them all.
-        for pattern, stand_in in _STAND_INS.items():
-            distinct = pc.if_else(matching(distinct, pattern), stand_in, distinct)
-        encoded = distinct.dictionary_encode(null_encoding="encode")
-        distinct, index = encoded.dictionary, encoded.indices.to_numpy()[index]
-    return parse_column(cells, distinct.to_pylist(), index, native)
+    if len(distinct) <= _FEW_DISTINCT:
+        return parse_column(cells, distinct.to_pylist(), index, native)
+    shapes, stand_ins = np.full(len(distinct), -1), _NOT_NUMBERS | _NUMBERS
+    for shape, pattern in enumerate(stand_ins):
+        shapes[matching(distinct, pattern)] = shape
+    numbers, own = pc.if_else(shapes >= len(_NOT_NUMBERS), distinct, None), shapes < 0
+    shapes[own] = len(stand_ins) + np.arange(own.sum())
+    texts = [*stand_ins.values(), *distinct.filter(own).to_pylist()]
+    used, shapes = np.unique(shapes, return_inverse=True)
+    column = parse_column(cells, [texts[shape] for shape in used.tolist()], shapes[index], native)
+
+    # A stand-in tells which readings a number has, and its own digits give their values.
+    point, comma = (
+        digits.cast(pa.float64()).to_numpy(zero_copy_only=False)[index]
+        for digits in (
+            pc.replace_substring(numbers, ",", ""),
+            pc.replace_substring(pc.replace_substring(numbers, ".", ""), ",", "."),
+        )
+    )
+    for read, values in (
+        (column.point, point),
+        (column.comma, comma if native is None else np.where(native, point, comma)),
+    ):
+        np.copyto(read, values, where=~np.isnan(read) & ~np.isnan(values))
+    return column
 
 
 def select(column: ParsedColumn, keep: Array) -> ParsedColumn:

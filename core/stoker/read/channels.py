@@ -6,6 +6,7 @@ dark) / (reference − dark).
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -33,6 +34,7 @@ def signal_named(name: str) -> str | None:
     return None if channel_named(name) else _kind(name, SIGNALS)
 
 
+@lru_cache(maxsize=4096)
 def channel_named(name: str) -> str | None:
     """Whether `name` is that of a "dark" or a "reference" channel; None for any other."""
     return _kind(name.rpartition(":")[2], _CHANNELS)

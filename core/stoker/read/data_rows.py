@@ -183,23 +183,23 @@ class DataRows:
             if exactly:  # To the last digit that the row shows: a typical scan is near the mean in every band.
                 decimals = [len(re.sub(r"^[^.,]*[.,]?|\D.*", "", column.cells[position].as_py())) for column in columns]
                 tolerance = np.minimum(tolerance, 0.51 * 0.1 ** np.array(decimals) + 1e-9 * np.abs(claimed))
-            agree = [(np.abs(statistic(values, axis=1) - claimed) <= tolerance)[varies] for statistic in statistics]
-        copied = (values == claimed[:, None])[varies].all(axis=0).any()
-        return bool(varies.any() and not copied and max(hits.mean() for hits in agree) >= (0.9 if exactly else 0.6))
+            if not varies.any() or (values == claimed[:, None])[varies].all(axis=0).any():  # It is a copy of a row.
+                return False
+            agree = ((np.abs(statistic(values, axis=1) - claimed) <= tolerance)[varies] for statistic in statistics)
+            return any(hits.mean() >= (0.9 if exactly else 0.6) for hits in agree)
 
     def _notes(self, summaries: Array) -> Array:
         """A mask of the notes below the last full row of data. Rows that may be data with gaps are not notes."""
         notes = np.zeros(len(self.rows), dtype=bool)
         full = np.flatnonzero(self.keep & (self.values > self.usual / 2))
-        apart = False
+        apart = summed = False
         for position in range(full[-1] + 1 if len(full) else len(notes), len(notes)):
-            apart = apart or self.blank[position] or summaries[position]
+            summed = summed or summaries[position]
+            apart = apart or summed or self.blank[position]
             if self.keep[position]:
                 alone = np.count_nonzero(self.kinds[:, position]) == 1 and not self.values[position]
                 if apart:
-                    notes[position] = (
-                        self.words[position] or not self.values[position] or summaries[full[-1] : position].any()
-                    )
+                    notes[position] = self.words[position] or not self.values[position] or summed
                 elif alone:
                     notes[position] = self.words[position] or _NOTE.match("".join(self._texts(position)))
         return notes

@@ -117,8 +117,12 @@ def read_times(texts: Array, rows: Array, source: str, header: str, typed: Array
 
     codes, distinct = pd.factorize(texts)
     moments = {text: _MOMENT.fullmatch(text.lower()) for text in distinct if text}
-    numbered = {text: parts for text, m in moments.items() if m and (parts := _EITHER_ORDER.fullmatch(m["date"]))}
-    short_years = {text: parts for text, m in moments.items() if m and (parts := _SHORT_YEAR.fullmatch(m["date"]))}
+    dates: dict[str, str] = {}  # A log has many rows a day. Each date stands here once, with its first text.
+    for text, moment in moments.items():
+        if moment:
+            dates.setdefault(moment["date"], text)
+    numbered = {text: parts for date, text in dates.items() if (parts := _EITHER_ORDER.fullmatch(date))}
+    short_years = {text: parts for date, text in dates.items() if (parts := _SHORT_YEAR.fullmatch(date))}
     year_first = _is_year_first(list(short_years.values()))
     if year_first is None:
         raise refusal(
@@ -138,10 +142,14 @@ def read_times(texts: Array, rows: Array, source: str, header: str, typed: Array
         raise refusal(unsettled, "could have the day or the month first, and no other date in the column tells which")
     day = cache(partial(_day, day_first=False not in proofs, year_first=year_first))
 
+    clocks: dict[str, timedelta] = {}
+
     def time_of(text: str) -> datetime:
         with suppress(ValueError):
             if moment := moments[text]:
-                return day(moment["date"]) + _clock(moment)
+                if (clock := moment.string[moment.end("date") :]) not in clocks:
+                    clocks[clock] = _clock(moment)
+                return day(moment["date"]) + clocks[clock]
         raise refusal(text, "is not a date")
 
     return np.asarray(pd.DatetimeIndex([time_of(text) if text else None for text in distinct]), "datetime64[us]")[codes]

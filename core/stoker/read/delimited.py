@@ -31,6 +31,7 @@ _SEPARATORS = ",;\t|"
 _SEPARATOR_LINE = re.compile(r'"?sep=([ -~\t])"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
 _SPACED = re.compile(r"(?:[^,]*|[-\d\s,]*) [-+]?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?(?: +[-+\d]|\s*$)")
 _MARKED_TEXT = r"^'('*(?:\s*[-+=@]|[\t\r]))"
+_NO_DECIMAL_COMMA = re.compile(r"(?<!\d),|,(?!\d)|,\d[\d.]*,")
 _QUOTED = re.compile(r'"[^"\n]*"')
 
 
@@ -108,6 +109,8 @@ def _sniff(lines: list[str]) -> str:
         likely.append(" ")
     if len(likely) < 2:
         return likely[0] if likely else ","
+    if likely in ([",", ";"], [",", "\t"]) and not _NO_DECIMAL_COMMA.search(bare):
+        return likely[1]
 
     from clevercsv import Detector  # Slow to import, and a clean file leaves it nothing to choose between.
 

@@ -1,8 +1,10 @@
 """JCAMP-DX 4.24 and 5: single, linked and joined blocks, and the pages of NTUPLES."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -30,7 +32,7 @@ class _Spectrum:
     unit: str
     y_units: str
 
-    @property
+    @cached_property
     def kind(self) -> tuple[bytes, str, str]:
         """What spectra must share to stand in one table."""
         return self.axis.tobytes(), self.unit, signal_named(self.y_units) or self.y_units.lower()
@@ -47,8 +49,8 @@ def read_jcamp(path: Path, block: str | None) -> Scans:
     spectra = [_spectrum(form, labels) for form, labels in tables]
     findings: list[Finding] = []
     if block is not None:
-        titles = [spectrum.title for spectrum in spectra]
-        titles = [title if titles.count(title) == 1 else f"{title} #{n}" for n, title in enumerate(titles, 1)]
+        counts = Counter(spectrum.title for spectrum in spectra)
+        titles = [s.title if counts[s.title] == 1 else f"{s.title} #{n}" for n, s in enumerate(spectra, 1)]
         spectra = [spectra[titles.index(choose(titles, block, path.name, "block", findings))]]
     lead = next((spectrum for spectrum in spectra if channel_named(spectrum.title) is None), spectra[0])
     unlike = [s.title for s in spectra if s.kind[:2] != lead.kind[:2] or not (s.kind == lead.kind or _is_channel(s))]

@@ -14,7 +14,7 @@ _TOKEN = re.compile(rf"[-+]?{_DECIMAL}(?:[Ee][-+]\d+)?|[@%A-Za-s]\d*(?:\.\d*)?|[
 _SQUEEZED = dict(zip("ihgfedcba@ABCDEFGHI", range(-9, 10), strict=True))
 _DIFFERENCE = dict(zip("rqponmlkj%JKLMNOPQR", range(-9, 10), strict=True))
 _REPEAT = dict(zip("STUVWXYZs", range(1, 10), strict=True))
-_FOREIGN = re.compile(r"[^-+.,;\s\d?Ee]|(?<![\d.])[Ee]|[Ee]\d+[Ee]")
+_FOREIGN = re.compile(r"[^-+.,;\s\d?](?:(?<![\d.][Ee])|\d+[Ee])")
 
 
 def read_tuples(lines: list[str], width: int) -> Array:
@@ -39,12 +39,20 @@ def read_series(lines: list[str], most: int) -> tuple[Array, Array, Array]:
     Raises:
         ValueError: A character is not in the format, a line's check value is wrong, or there are too many values.
     """
-    plain = not any(_FOREIGN.search(line) or len(_PLAIN.findall(line)) < 2 for line in lines)
+    plain = [] if _FOREIGN.search("\n".join(lines)) else [_PLAIN.findall(line) for line in lines]
+    if plain and (sizes := np.array([len(words) for words in plain])).min() > 1:
+        numbers = np.array([math.nan if word == "?" else float(word) for words in plain for word in words])
+        firsts = np.cumsum(sizes) - sizes
+        if np.isnan(numbers[firsts]).any():
+            raise ValueError("a line has no X")
+        if len(numbers) - len(firsts) > most:
+            raise ValueError(f"it has more points than its NPOINTS, {most}")
+        return np.delete(numbers, firsts), numbers[firsts], firsts - np.arange(len(firsts))
     values: list[float] = []
     starts, positions = [], []
     step: float | None = None
     for number, line in enumerate(lines, 1):
-        start, *tokens = (_PLAIN if plain else _TOKEN).findall(line)
+        start, *tokens = _TOKEN.findall(line)
         # After a difference, the next line opens with the same value again, as a check.
         checks = step is not None and bool(tokens) and tokens[0][0] not in _DIFFERENCE | _REPEAT
         starts.append(float(start))

@@ -65,11 +65,14 @@ def join_reference(scans: Table, reference: Table, sample: str | None) -> Table:
     pairs = list(zip(known, theirs, strict=True))
     if objects:
         findings += _object_findings(scans, reference, objects[1], list(zip(partners, own, strict=True)), pairs)
-    duplicates = {}
+    duplicates: dict[str, dict[str, list[float]]] = {}
+    scanned = pd.Index(known).isin(ids[ids != ""])
     for name in numeric:
-        repeated = values[name].notna() & (by_key[name].transform("count") > 1) & np.isin(known, ids[ids != ""])
-        if repeated.any():
-            lists = values[name][repeated].groupby([known[repeated], theirs[repeated]], sort=False).agg(list)
+        repeated = np.flatnonzero(values[name].notna() & (by_key[name].transform("count") > 1) & scanned)
+        lists: dict[tuple[str, str], list[float]] = {}
+        for row, value in zip(repeated.tolist(), values[name].iloc[repeated].tolist(), strict=True):
+            lists.setdefault(pairs[row], []).append(value)
+        if lists:
             duplicates[name] = {text: found for (text, _), found in lists.items()}
     if duplicates:
         count = len({text for samples in duplicates.values() for text in samples})

@@ -8,6 +8,7 @@ direction in which the values run smoothly is the spectrum's.
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import PurePath
 from typing import Any
 
@@ -49,13 +50,12 @@ class Scans:
     @classmethod
     def on(cls, bands: Array, unit: str, x: Array, source: str, **more: Any) -> "Scans":
         """Spectra `x` on an instrument's `bands`, in any order and `unit`. Raises `StokerError` if they do not fit."""
-        names = [band.strip() if isinstance(band, str) else _band_text(band) for band in bands]
-        found = parse_axis([name if stated_unit(name) else f"{name} {unit}" for name in names])
+        found = _axis_of(tuple(bands.tolist()), unit)
         if found is None or x.shape[1] != len(bands):
             raise StokerError(
                 f"{source} has no axis of wavelengths that fits its spectra. Export them as CSV, in nm or cm-1."
             )
-        if lost := [names[position] for position in np.setdiff1d(np.arange(len(names)), found[0])]:
+        if lost := [_band_text(band) for band in np.delete(bands, found[0]).tolist()]:
             message = f"Bands outside 150 to 100,000 nm were left out: {listed(lost)} {unit}".strip() + "."
             more["findings"] = [*more.get("findings", ()), Finding(message, serious=True)]
         return cls(found[1], x[:, found[0]].astype(float), **more)
@@ -74,10 +74,20 @@ class Scans:
         return replace(rest, frame=pd.concat([rest.frame, bands], axis=1), findings=[*findings, *rest.findings])
 
 
-def _band_text(band: float) -> str:
+@lru_cache(maxsize=4)  # The files of a folder share one axis.
+def _axis_of(bands: tuple[float | str, ...], unit: str) -> tuple[Array, Array] | None:
+    """`parse_axis` of numbers or texts, which are in `unit` unless they state their own."""
+    return parse_axis(
+        _band_text(band) + f" {unit}" * (not isinstance(band, str) or not stated_unit(band)) for band in bands
+    )
+
+
+def _band_text(band: float | str) -> str:
     """`band` in digits that have one reading: `1.234` could be 1,234."""
+    if isinstance(band, str):
+        return band.strip()
     text = f"{band:.10g}"
-    return f"{text}0" if re.search(r"\.\d{3}$", text) else text
+    return f"{text}0" if text[-4:-3] == "." else text
 
 
 def roughness(x: Array) -> tuple[float, float]:
@@ -174,14 +184,13 @@ def transposed(table: Table, block: str | None = None) -> Scans | None:
         columns = [column for column in columns if column not in channels]
         samples = kept if samples and len(kept) > 1 else []
     labels = table.text(header).tolist() if len(positions) < len(table.rows) else []
-    others = {
-        labels[position]: [table.text(column)[position] for column in columns]
-        for position in np.setdiff1d(np.arange(len(labels)), positions)[:50]
-        if labels[position] and not labels[position][0].isdigit()
-    }
+    spare = np.delete(np.arange(len(labels)), positions).tolist() if labels else []
+    named_rows = [row for row in spare[:50] if labels[row] and not labels[row][0].isdigit()]
+    texts = [table.text(column)[named_rows] for column in columns] if named_rows else []
+    others = {labels[row]: [cells[k] for cells in texts] for k, row in enumerate(named_rows)}
     if len(columns) > 1:
         findings.append(Finding(f"Each column of {table.source} is a scan. Rows are counted as scans, from 1."))
-    if lost := [labels[row] for row in np.setdiff1d(np.arange(len(labels)), positions) if labels[row][:1].isdigit()]:
+    if lost := [labels[row] for row in spare if labels[row][:1].isdigit()]:
         findings.append(Finding(f"Rows that name no usable wavelength were left out: {quoted(lost)}.", serious=True))
     return Scans(axis, x, samples if len(samples) == len(columns) else [], signal, others, findings)
 
@@ -194,17 +203,15 @@ def _axis_in_column(table: Table, header: str) -> tuple[Array, Array] | None:
         steps = np.sign(np.diff(numbers[~np.isnan(numbers)]))
         if abs(steps.sum()) < len(steps) and not _AXIS_HEADER.search(header):
             return None
-        texts = [f"{_band_text(value)} {unit}" for value in numbers.tolist()]
-    else:
-        texts = [text if stated_unit(text) else f"{text} {unit}" for text in table.text(header)]
+    bands = (column if column.dtype == float else table.text(header)).tolist()
     try:
-        found = parse_axis(texts)
+        found = _axis_of(tuple(bands), unit)
     except StokerError as error:
         if _AXIS_HEADER.search(header):
             raise StokerError(f"{table.source}: {str(error).replace('columns', 'rows')}") from error
         return None
     return (
-        found if found and not is_numbered(found[1]) and len(found[1]) >= max(_FEWEST_BANDS, len(texts) / 2) else None
+        found if found and not is_numbered(found[1]) and len(found[1]) >= max(_FEWEST_BANDS, len(bands) / 2) else None
     )
 
 

@@ -19,7 +19,8 @@ from stoker.read.grid import Corner
 from stoker.read.workbook.sheet import SMALL_AREA, Percent, Sheet, extent, shows_percent
 
 _BUILT_IN_PERCENT_FORMATS = {9, 10}
-_ROW_OR_CELL = re.compile(rb"<(?:\w+:)?(?:row\b([^>]*)>|c\b([^>]*)(?:(?<=/)>|>(.*?)(?:</(?:\w+:)?c>|\Z)))", re.DOTALL)
+_ROW_OR_CELL = rb"(?s)<(?:\w+:)?(?:row\b([^>]*)>|c\b%s([^>]*)(?:(?<=/)>|>(.*?)(?:</(?:\w+:)?c>|\Z)))"
+_FORMULA_OR_STYLE = rb"""(?=[^>]*+>\s*<f|[^>]*\bs=["'](?:%s)["'])"""
 _PLACE = re.compile(rb"""\br=["']([A-Z]*)(\d+)""")
 _STYLE = re.compile(rb"""\bs=["'](\d+)""")
 _VALUE = re.compile(rb"[<:](?:v\b[^>/]*>([^<]+)|is>)")
@@ -49,12 +50,12 @@ class ExcelBook:
     def sheet(self, name: str) -> Sheet:
         part, percent_styles = self._part_of(name), self._percent_styles()
         content = self._archive.read(part)
-        if self._is_binary:
-            cells = list(_binary_cells(content))
+        if not self._is_binary and _is_compact(content):
+            cells, strays = _special_cells(content, percent_styles), []
         else:
-            cells = list(_xml_cells(content)) if percent_styles or not _is_plain(content) else []
-        height, width = extent([cell.place for cell in cells], self._source)
-        strays = [cell for cell in cells if cell.place[0] >= height or cell.place[1] >= width]
+            cells = list(_binary_cells(content) if self._is_binary else _xml_cells(content))
+            height, width = extent([cell.place for cell in cells], self._source)
+            strays = [cell for cell in cells if cell.place[0] >= height or cell.place[1] >= width]
         book = self._with_part(part, _without(content, strays)) if strays else self._book
         sheet = book.get_sheet_by_name(name, load_merged_cells=True)
         rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
@@ -121,18 +122,31 @@ class ExcelBook:
         return ElementTree.fromstring(self._read(part) or b"<none/>").findall(".//{*}" + path)
 
 
-def _is_plain(content: bytes) -> bool:
-    """Whether a sheet has no formula, and states a size that its bytes could fill. It then needs no scan."""
+def _is_compact(content: bytes) -> bool:
+    """Whether a sheet states a size that its bytes could fill. It then has no strays to look for."""
     stated = _DIMENSION.search(content, 0, 4096)
     if not stated or (_column(stated[1]) + 1) * int(stated[2]) > max(SMALL_AREA, len(content) / 8):
         return False
     last = _PLACE.match(content, max(content.rfind(b' r="'), 0) + 1)
-    return bool(last and int(last[2]) <= int(stated[2])) and not any(f in content for f in (b"<f>", b"<f ", b":f>"))
+    return bool(last and int(last[2]) <= int(stated[2]))
 
 
-def _xml_cells(content: bytes) -> Iterator[_Cell]:
+def _special_cells(content: bytes, styles: set[int]) -> list[_Cell]:
+    """At least the cells that have a formula, or one of these `styles`."""
+    if not styles and not any(formula in content for formula in (b"<f>", b"<f ", b":f>")):
+        return []
+    # The others can be passed over only where each cell states its own place.
+    placed = b"<c>" not in content and 0 < content.count(b"<c ") == content.count(b'<c r="')
+    return list(
+        _xml_cells(
+            content, _FORMULA_OR_STYLE % b"|".join(b"%d" % s for s in styles) if placed and 0 not in styles else b""
+        )
+    )
+
+
+def _xml_cells(content: bytes, only: bytes = b"") -> Iterator[_Cell]:
     row = column = -1
-    for found in _ROW_OR_CELL.finditer(content):
+    for found in re.finditer(_ROW_OR_CELL % only, content):
         of_row, attributes, inner = found.groups()
         place = _PLACE.search(of_row or attributes or b"")  # Without one, a row or a cell follows the last.
         if of_row is not None:

@@ -6,9 +6,9 @@ and in a column that otherwise has one value. `--column "HEADER=missing blank"` 
 
 import re
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 
 import numpy as np
-import pandas as pd
 
 from stoker import fuels
 from stoker.declare.process import Input
@@ -61,7 +61,7 @@ def read_blanks(
         _make_none(measure, np.isnan(measure.values), "where the other shares make up the whole", rows, remarks)
     for measure in (each for each in settings if each.column.blank is None):
         blank = np.isnan(measure.values)
-        explained = [(_unused_with(measure, factor, groups), factor) for factor in factors]
+        explained = [(codes, factor) for factor in factors if (codes := _unused_with(measure, factor, groups))]
         codes, factor = max(explained, key=lambda e: np.isin(e[1].values[blank], e[0]).sum(), default=([], measure))
         if codes:
             labels = [(factor.column.categories or ())[code] for code in codes]
@@ -128,32 +128,35 @@ def _is_switch(measure: Measure) -> bool:
 def _unused_with(measure: Measure, factor: Measure, groups: Array | None) -> list[int]:
     """The codes of the factor's labels whose runs do without the measure: it is blank there, and given elsewhere."""
     labels, blank = factor.column.categories or (), np.isnan(measure.values)
-    runs = pd.DataFrame({"blank": blank, "used": measure.values > 0}).groupby(factor.values)
-    counts = runs.sum().assign(rows=runs.size())
-    idle, busy = counts[counts["used"] == 0], counts[counts["used"] > 0]
-    if not len(busy) or (rate := busy["blank"].sum() / busy["rows"].sum()) > _MOST_GAPS:
+    label = np.fmax(factor.values + 1, 0).astype(int)  # 0 where there is none.
+    runs, blanks, uses = (np.bincount(label, cells)[1:] for cells in (None, blank, measure.values > 0))
+    busy = np.flatnonzero(uses)
+    if not len(busy) or (rate := blanks[busy].sum() / runs[busy].sum()) > _MOST_GAPS:
         return []
-    codes = [int(code) for code in idle.index[rate ** idle["rows"] <= _CHANCE]]
-
+    if not (codes := np.flatnonzero((uses == 0) & (rate**runs <= _CHANCE)).tolist()):
+        return []
     signs = [getattr(each.quantity, "brings_diluent", None) for each in (measure, factor)]
     if linked := None not in signs:
         codes = [code for code in codes if str(signs[1]).casefold() not in labels[code].casefold()]
-    linked = linked or _share_a_word(measure, [factor.column.header, *(labels[int(code)] for code in busy.index)])
+    linked = linked or _share_a_word(measure, [factor.column.header, *(labels[code] for code in busy)])
     if not linked:
         # Then the category must be a way of running, and not a study or a site that left a property unmeasured.
         given = measure.values[~blank]
         wide = isinstance(measure.quantity, Input) or given.max() >= _WIDE * given.min()
         wide = wide and len(labels) <= _MOST_MODES and not _PLACE.search(factor.column.header)
-        shared = [c for c in codes if groups is None or len(set(groups[factor.values == c])) > 1]
-        codes = [code for code in codes if _NOTHING.fullmatch(labels[code]) or (wide and code in shared)]
-    enough = codes and idle["rows"][codes].max() >= _LEAST_ROWS and idle["blank"][codes].any()
+        shared = [c for c in codes if wide and (groups is None or len(set(groups[factor.values == c])) > 1)]
+        codes = [code for code in codes if _NOTHING.fullmatch(labels[code]) or code in shared]
+    enough = codes and runs[codes].max() >= _LEAST_ROWS and blanks[codes].any()
     return codes if enough else []
 
 
 def _share_a_word(measure: Measure, texts: Sequence[str]) -> bool:
     """As `steam ratio` does with the label `air + steam`, and `catalyst loading` with the header `catalyst`."""
 
-    def words(*of: str) -> set[str]:
-        return {key_of(word) for text in of for word in re.findall(r"[^\W_]{3,}", text)} - _FILLERS
+    own = _words(readings(measure.column.header)[0].name) | _words(measure.column.name)
+    return any(own & _words(text) for text in texts)
 
-    return not words(readings(measure.column.header)[0].name, measure.column.name).isdisjoint(words(*texts))
+
+@lru_cache(maxsize=4096)  # Each setting meets each category.
+def _words(text: str) -> frozenset[str]:
+    return frozenset(map(key_of, re.findall(r"[^\W_]{3,}", text))) - _FILLERS

@@ -51,8 +51,11 @@ def _trend_is_downward(x: Array, j: int, y: Array) -> bool:
 
 def _steps_down(data: Dataset, j: int, y: Array) -> Array:
     """The rows on both sides of each clear fall along input `j`, within one group and one setting of the others."""
-    others = pd.DataFrame(np.delete(data.x, j, axis=1)).assign(group=data.group.values if data.group else 0)
-    series = others.groupby(list(others), dropna=False, sort=False).ngroup()
+    groups = pd.factorize(np.array(data.group.values, object))[0] if data.group else np.zeros(len(y))
+    others = np.nan_to_num(np.column_stack([np.delete(data.x, j, axis=1), groups]) + 0.0, nan=np.inf)
+    series = pd.factorize(np.array([row.tobytes() for row in others], object))[0]
+    if series.max() + 1 == len(series):
+        return np.zeros(0, dtype=int)
     runs = pd.DataFrame({"series": series, "at": data.x[:, j], "y": y}).dropna()
     means = runs.groupby(["series", "at"])["y"].mean()
     falls = means.groupby("series").diff() < -_SCATTER * runs["y"].std()

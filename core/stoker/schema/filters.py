@@ -59,7 +59,8 @@ def _rows_meeting(condition: str, table: Table, meanings: Mapping[str, Meaning],
     header = find_header(table, _unquoted(parsed[1]), flag, meanings)
     sign, value = parsed[2], _unquoted(parsed[3])
     if sign == "~":
-        return np.array([label_key(value) in label_key(text) for text in table.text(header)], dtype=bool)
+        codes, texts = pd.factorize(table.text(header))
+        return np.array([label_key(value) in label_key(text) for text in texts], dtype=bool)[codes]
     if sign in _ORDERS:
         return _ORDERS[sign](*_ordered(table, header, value, f"{flag} {condition!r}"))
     values = [_unquoted(each) for each in value.split(",")]
@@ -68,13 +69,13 @@ def _rows_meeting(condition: str, table: Table, meanings: Mapping[str, Meaning],
     elif table.frame[header].dtype.kind == "f" or _compares_dates(table, header, values[0]):
         equal = np.any([np.equal(*_ordered(table, header, each, f"{flag} {condition!r}")) for each in values], axis=0)
     else:
-        texts = table.text(header)
+        codes, texts = pd.factorize(table.text(header))
         keys = np.array([label_key(text) for text in texts], dtype=object)
         values = [value] if label_key(value) in keys else values
         for absent in (each for each in values if label_key(each) not in keys):
-            near = did_you_mean(absent, dict.fromkeys(texts)) or " Check the spelling."
+            near = did_you_mean(absent, texts) or " Check the spelling."
             raise StokerError(f"No row of {table.source} has {absent!r} under {header!r}, for {flag}.{near}")
-        equal = np.isin(keys, [label_key(each) for each in values])
+        equal = np.isin(keys, [label_key(each) for each in values])[codes]
     return ~equal if sign == "!=" else equal
 
 

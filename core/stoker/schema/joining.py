@@ -180,8 +180,8 @@ def _stacked(parts: Sequence[Dataset], blocks: Sequence[tuple[Sequence[Column], 
 
 def _converted(part: Dataset, column: Column, values: Array, wanted: Column) -> Array:
     if column.categories is not None and wanted.categories is not None:
-        keys = list(map(label_key, wanted.categories))
-        codes = np.array([keys.index(label_key(label)) for label in column.categories] + [np.nan])
+        keys = {label_key(label): code for code, label in reversed(list(enumerate(wanted.categories)))}
+        codes = np.array([keys[label_key(label)] for label in column.categories] + [np.nan])
         return codes[np.nan_to_num(values, nan=-1).astype(int)]
     declared = {each.name: each for each in (*part.process.inputs, *part.process.targets)}.get(column.name)
     way = convert(column.unit, wanted.unit, column.called)
@@ -211,9 +211,10 @@ def _spanned(columns: Sequence[Column], values: Array) -> list[Column]:
 def _labels(parts: Sequence[Dataset], labels: Sequence[Labels | None], kept: Array, whole: bool) -> Labels:
     """A label that two tables use gets its table's name. With `whole`, so does a row that has no label."""
     own = [each.values if each else [""] * len(part.rows) for part, each in zip(parts, labels, strict=True)]
-    tables = Counter(key for values in own for key in set(map(label_key, values)))
+    keys = {label: label_key(label) for label in set().union(*own)}
+    tables = Counter(key for values in own for key in set(map(keys.get, values)))
     values = [
-        (f"{part.source}: {label}" if tables[label_key(label)] > 1 else label) if label else part.source * whole
+        (f"{part.source}: {label}" if tables[keys[label]] > 1 else label) if label else part.source * whole
         for part, each in zip(parts, own, strict=True)
         for label in each
     ]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
+from functools import lru_cache
 from itertools import combinations, product
 
 import numpy as np
@@ -79,7 +80,7 @@ def _function(target: Array, values: Array) -> str:
         return ""
     if abs(np.corrcoef(target.argsort().argsort(), values.argsort().argsort())[0, 1]) < _RANKED_ALIKE:
         return ""
-    step, half = _steps(values), _steps(target) / 2
+    step, half = _steps(values.tobytes()), _steps(target.tobytes()) / 2
     for name, curve in _CURVES.items():
         with np.errstate(all="ignore"):
             shape, slack = curve(target), np.abs(curve(target + half) - curve(target))
@@ -96,9 +97,9 @@ def _slope(shape: Array, slack: Array, values: Array, step: Array, *, has_consta
 
     `slack` is how far the target's own rounding moves `shape`.
     """
-    slope, miss = _fit(np.column_stack([shape, np.ones(len(shape))][: 1 + has_constant]), values)
-    spread, reach = np.subtract(*np.quantile(values, (0.9, 0.1))), step / 2 + abs(slope) * slack
-    if np.quantile(miss, 0.9) <= _EXACT / 10 * spread:
+    slope, miss = _fit(shape, values, has_constant)
+    spread, reach = _quantile(values, 0.9) - _quantile(values, 0.1), step / 2 + abs(slope) * slack
+    if _quantile(miss, 0.9) <= _EXACT / 10 * spread:
         return slope
     kept = (miss <= 4 * reach) & (shape != 0)
     if kept.mean() < 1 - _MOST_SLIPS or np.median(reach) > spread / (100 if has_constant else 10):
@@ -115,19 +116,29 @@ def _slope(shape: Array, slack: Array, values: Array, step: Array, *, has_consta
     return slope * bool((middle - 1.01 * half).max() <= (middle + 1.01 * half).min())
 
 
-def _fit(basis: Array, values: Array) -> tuple[float, Array]:
+def _fit(shape: Array, values: Array, has_constant: bool) -> tuple[float, Array]:
     """The slope by least squares, without the gross slips, and each value's distance from the fit."""
-    kept = np.ones(len(values), dtype=bool)
+    kept = np.ones(len(values))
     for _ in range(4):
-        weights = np.linalg.lstsq(basis[kept], values[kept])[0]
-        miss = np.abs(values - basis @ weights)
-        kept = miss <= 4 * np.median(miss)
-    return float(weights[0]), miss
+        x, y = (each - each @ kept / kept.sum() if has_constant else each for each in (shape, values))
+        slope = (kept * x) @ y / ((kept * x) @ x or np.inf)
+        miss, before = np.abs(y - slope * x), kept
+        if ((kept := 1.0 * (miss <= 4 * _quantile(miss, 0.5))) == before).all():
+            break
+    return float(slope), miss
 
 
-def _steps(values: Array) -> Array:
+def _quantile(values: Array, share: float) -> float:
+    """As `np.quantile`, which takes ten times as long on so few values."""
+    below, part = divmod(share * (len(values) - 1), 1)
+    low, high = np.sort(values)[int(below) : int(below) + 2]
+    return float(low + part * (high - low))
+
+
+@lru_cache(maxsize=64)  # A column meets each target in turn.
+def _steps(floats: bytes) -> Array:
     """What each value was rounded to: the column's last decimal place, or its last significant figure."""
-    written = [Decimal(f"{value:.10g}").normalize() for value in values.tolist()]
+    written = [Decimal(f"{value:.10g}").normalize() for value in np.frombuffer(floats).tolist()]
     # A few cells typed with more digits do not count.
     figures = np.quantile([len(each.as_tuple().digits) for each in written], 0.9, method="lower")
     last = np.quantile([int(each.as_tuple().exponent) for each in written if each], 0.1, method="higher")
@@ -159,22 +170,24 @@ def _identity(numbers: Mapping[str, Array], target: str, candidates: set[str]) -
     rows = np.flatnonzero(np.isfinite(numbers[target]))
     rows = rows[np.unique(np.linspace(0, len(rows) - 1, _PROBED_ROWS).astype(int))] if len(rows) else rows
     x, t = np.array([numbers[header][rows] for header in headers]), headers.index(target)
-    usable = [j for j in range(len(x)) if j != t and np.isfinite(x[j]).sum() >= _LEAST_ROWS and np.nanstd(x[j]) > 0]
+    varied = (np.isfinite(x).sum(axis=1) >= _LEAST_ROWS) & np.less(*_ends(x, np.isfinite(x)))
+    usable = [j for j in np.flatnonzero(varied).tolist() if j != t]
     if len(rows) < _LEAST_ROWS or not usable:
         return None
     with np.errstate(all="ignore"):
         logs = np.where(x > 0, np.log(x), np.nan)
     open_to = np.array([header in candidates for header in headers])
 
+    misses = np.min([_off_line(a[t], b) for a, b in ((x, x), (logs, x), (logs, logs))], axis=0)
     for j in (j for j in usable if open_to[j]):
-        miss = min(_off_line(a[t], b[j]) for a, b in ((x, x), (logs, x), (logs, logs)))
-        if miss < _EXACT / 10 or (miss < _EXACT / 3 and _function(x[t], x[j])):
+        if misses[j] < _EXACT / 10 or (misses[j] < _EXACT / 3 and _function(x[t], x[j])):
             return [headers[each] for each in sorted((t, j))], False
     near = sorted(usable, key=lambda j: abs(j - t))[:_NEAREST_COLUMNS]
     for size in range(2, _LONGEST_SUM):
         runs = ([j for j in range(start, start + size + 1) if j != t] for start in range(max(t - size, 0), t + 1))
         found = combinations(near, size) if size <= 3 else (run for run in runs if set(run) <= set(usable))
-        sets = np.array([each for each in found if open_to[list(each)].any()], dtype=int).reshape(-1, size)
+        sets = np.array(list(found), dtype=int).reshape(-1, size)
+        sets = sets[open_to[sets].any(axis=1)]
         signs = np.array(list(product((1, -1), repeat=size)) if size <= 3 else [(1,) * size, (1,) * (size - 1) + (-1,)])
         for values in (x, logs)[: 1 + (size <= 3)]:
             sums = values[t] + np.einsum("sk,ckr->csr", signs, values[sets])
@@ -185,16 +198,27 @@ def _identity(numbers: Mapping[str, Array], target: str, candidates: set[str]) -
     return None
 
 
-def _off_line(a: Array, b: Array) -> float:
-    """The share of the spread of `b` that a straight line in `a` leaves."""
+def _off_line(a: Array, b: Array) -> Array:
+    """For each row of `b`, the share of its spread that a straight line in `a` leaves."""
+    a = np.broadcast_to(a, b.shape)
     both = np.isfinite(a) & np.isfinite(b)
-    if len(np.unique(b[both])) < _LEAST_ROWS // 2:
-        return np.inf
+    levels = 1 + (np.diff(np.sort(np.where(both, b, np.nan))) > 0).sum(axis=1)
     # A code such as -999 in both would make any two columns look straight.
-    inner = both & (a > a[both].min()) & (a < a[both].max())
-    if not inner.any() or not np.ptp(a[inner]) or not np.ptp(b[inner]):
-        return np.inf
-    return max(float(abs(1 - np.corrcoef(a[rows], b[rows])[0, 1] ** 2) ** 0.5) for rows in (both, inner))
+    low, high = _ends(a, both)
+    inner = both & (a > low[:, None]) & (a < high[:, None])
+    telling = (levels >= _LEAST_ROWS // 2) & np.less(*_ends(a, inner)) & np.less(*_ends(b, inner))
+    left = []
+    with np.errstate(all="ignore"):
+        for cells in (both, inner):
+            means = (each.sum(axis=1, where=cells, keepdims=True) / cells.sum(axis=1, keepdims=True) for each in (a, b))
+            u, v = (np.where(cells, each - mean, 0.0) for each, mean in zip((a, b), means, strict=True))
+            left.append(np.abs(1 - np.vecdot(u, v) ** 2 / (np.vecdot(u, u) * np.vecdot(v, v))) ** 0.5)
+    return np.where(telling, np.maximum(*left), np.inf)
+
+
+def _ends(values: Array, cells: Array) -> tuple[Array, Array]:
+    """The least and the greatest of each row's `cells`."""
+    return values.min(axis=1, where=cells, initial=np.inf), values.max(axis=1, where=cells, initial=-np.inf)
 
 
 def _scatter(values: Array) -> Array:

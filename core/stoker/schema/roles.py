@@ -196,13 +196,14 @@ class Roles:
         fixed = self.choices.inputs or not self._file.in_columns
         otherwise = "not named" if fixed else f"not a column of {self.process.name}"
         by_reason: dict[str, list[str]] = {}
+        feedstock = feedstock_header(self.table)
         for header in self._unassigned():
             if self._warn_if_wanted(header):
                 continue
             fault = "" if header in self._unused else unfit(self.table, header)
             why = self._unused.setdefault(header, fault or otherwise)
             # Ids, notes and the feedstock's name are expected beside a process's columns.
-            expected = fault or why == "not named" or (why == otherwise and header == feedstock_header(self.table))
+            expected = fault or why == "not named" or (why == otherwise and header == feedstock)
             if not expected or not (fixed or self.process.inputs):
                 by_reason.setdefault(why, []).append(header)
         if spare := self._spare_targets():

@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
+import pandas as pd
+
 from stoker.declare.process import Input, Quantity
 from stoker.read import Table
 from stoker.runtime.headers import key_of, misspells, readings, words_of
@@ -21,9 +23,9 @@ def suggest_columns(table: Table, headers: Sequence[str], missing: Sequence[Quan
     """By header, the name of a missing quantity that it spells nearly, where the values fit and nothing else does."""
     pairs = [
         (likeness, header, quantity.name)
-        for header in headers
+        for header, cells in ((header, table.frame[header]) for header in headers)
         for quantity in missing
-        if _could_hold(table, header, quantity) and (likeness := _likeness(own_name(table, header), quantity))
+        if _could_hold(cells, header, quantity) and (likeness := _likeness(own_name(table, header), quantity))
     ]
     found: dict[str, str] = {}
     for level in sorted({likeness for likeness, _, _ in pairs}, reverse=True):
@@ -61,8 +63,8 @@ def _likeness(header: str, quantity: Quantity) -> int:
     return int(bool(measured) or not keys_of(quantity).isdisjoint(word for word in words if len(word) > 3))
 
 
-def _could_hold(table: Table, header: str, quantity: Quantity) -> bool:
-    cells, unit = table.frame[header], readings(header)[0].unit
+def _could_hold(cells: pd.Series, header: str, quantity: Quantity) -> bool:
+    unit = readings(header)[0].unit
     if is_categorical(quantity) or cells.dtype.kind != "f":
         return is_categorical(quantity) and cells.dtype.kind != "f"
     units = [unit or quantity.unit, *["K"] * (not unit and quantity.unit == "degC")]

@@ -99,8 +99,8 @@ def _constants(table: Table) -> dict[str, str]:
     """By header, as text, every column that has one value throughout."""
     found = {}
     for header, cells in table.frame.items():
-        given = np.flatnonzero(cells.notna().to_numpy())
-        if len(given) and cells.iloc[given[0]] == cells.iloc[given[-1]] and cells.nunique() == 1:
+        given = np.flatnonzero(~cells.array.isna())
+        if len(given) and cells.array[given[0]] == cells.array[given[-1]] and cells.nunique() == 1:
             found[str(header)] = str(table.take(given[:1]).text(str(header))[0])
     return found
 

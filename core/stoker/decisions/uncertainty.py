@@ -12,7 +12,6 @@ from stoker.families.likelihood import NOISE, Likelihood, Rows
 from stoker.families.scaling import tame
 from stoker.model import Model
 from stoker.model.plant_errors import Cells, covariances, variances
-from stoker.model.plant_prior import Prior, unadjusted
 from stoker.runtime import Array, Predictor
 from stoker.runtime.forms import Rescaled
 from stoker.runtime.steps import apply_steps
@@ -21,7 +20,7 @@ TRAINING_ROWS = 1000
 _TUNING_ROWS = 150
 _TUNING_STEPS = 20
 _COMPONENTS = 12
-_BLOCK_ROWS = 200
+_BLOCK_ROWS = 50
 
 
 def scaled_rows(model: Predictor, x: Array, groups: Array) -> tuple[Rows, Rows, Array]:
@@ -142,6 +141,8 @@ class StarterPosterior(Posterior):
     """As `Posterior`, by a starter's own model of how plants differ, after any runs that it was adjusted with."""
 
     def __init__(self, model: Model, target: str, x: Array, reference: Array) -> None:
+        from stoker.model.plant_prior import Prior, unadjusted  # It imports scikit-learn, which is slow.
+
         prior = Prior.of(unadjusted(model) or model, new_plant=True)
         t, own = ([column.name for column in each.targets].index(target) for each in (prior.model, model))
         runs = model.evidence.x[~np.isnan(model.evidence.y[:, own])]

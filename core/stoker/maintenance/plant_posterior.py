@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from itertools import product
 
 import numpy as np
-from scipy import optimize, special
+from scipy import linalg, optimize, special
 
 from stoker.ensemble.intervals import COVERAGE
 from stoker.model.plant_errors import covariances, variances
@@ -105,8 +105,8 @@ class Posterior:
     def _weigh_scales(self) -> None:
         self._scales, logs = np.array(list(product(_LASTING, _SCATTERED))), []
         for lasting, scattered in self._scales.tolist():
-            total = self._total(lasting, scattered)
-            misfit = self.errors @ np.linalg.solve(total, self.errors) + np.linalg.slogdet(total)[1]
+            factors = linalg.lu_factor(self._total(lasting, scattered).T, overwrite_a=True)
+            misfit = self.errors @ linalg.lu_solve(factors, self.errors) + np.log(np.abs(factors[0].diagonal())).sum()
             logs.append(np.log(_LASTING[lasting] * _SCATTERED[scattered]) - misfit / 2)
         self._chances = special.softmax(logs)
         self.lasting, self.scattered = np.exp(self._chances @ np.log(self._scales))
@@ -119,7 +119,10 @@ class Posterior:
 def _scaled(parts: Mapping[str, Array | float], lasting: float, scattered: float) -> Array:
     """The sum of the parts. Shifts are not made larger, since the equations hold only so far."""
     factors = {"bias": lasting, "shifts": min(lasting, 1.0)}
-    return np.asarray(sum(factors.get(name, scattered) * each for name, each in parts.items()))
+    total = np.zeros(np.shape(parts["noise"]))
+    for name, each in parts.items():
+        total += factors.get(name, scattered) * each
+    return total
 
 
 def _half_width(deviations: Array, chances: Array) -> float:

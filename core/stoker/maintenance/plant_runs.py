@@ -91,8 +91,9 @@ def gather_runs(base: Model, parent: Model, reading: Reading) -> tuple[Runs, lis
         # A file that has grown holds the earlier runs again, perhaps with corrected or further values.
         again = np.flatnonzero((twin := find_rows(earlier.x, runs.x)) >= 0)
         superseded = np.full(len(earlier.x), len(again) == len(earlier.x) and len(runs.x) > len(earlier.x))
+        firsts = find_rows(runs.x, runs.x)
         for i in again:
-            same = runs.y[(twin[i] == find_rows(runs.x, runs.x))]
+            same = runs.y[firsts == twin[i]]
             superseded[i] |= (np.isclose(same, earlier.y[i]) | np.isnan(earlier.y[i])).all(axis=1).any()
         kept = earlier.take(~superseded)
         again_said = f"; {superseded.sum()} of them stand in this file again, and count once" * bool(superseded.any())

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from stoker.runtime import Predictor
-from stoker.schema.labels import excluding
 
 _HALF_WIDTHS = 3.0
 _LEAST_SHARE = 0.5
@@ -23,6 +22,8 @@ def suspects(model: Predictor) -> Iterator[str]:
         far = errors > _HALF_WIDTHS * np.maximum(high - value, value - low)
         squares = np.bincount(samples, far * errors**2)
         for sample in np.flatnonzero(squares > _LEAST_SHARE * (errors**2).sum()):
+            from stoker.schema.labels import excluding  # It imports the file readers.
+
             own = np.flatnonzero(far & (samples == sample))
             rows = held["row"][own]
             remedy = "leave it out" if scheme == "adjusted" else f"add {excluding(evidence.rows[rows])}"

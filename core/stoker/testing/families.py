@@ -16,7 +16,7 @@ import numpy as np
 from optuna.distributions import CategoricalDistribution
 
 from stoker.declare.checks import faults_of, space_faults
-from stoker.declare.family import Context, Family, Shape, for_shape
+from stoker.declare.family import ENGINE_PARAMETERS, Context, Family, Shape, for_shape
 from stoker.declare.space import check_conditions, contains
 from stoker.runtime import Array
 from stoker.runtime.archive import read_archive, write_archive
@@ -104,7 +104,7 @@ def family_is_declared_soundly(case: FamilyCase) -> None:
     """The space, the starts and the trials are valid for a small, a usual and a large job."""
     family = case.family
     require_none(faults_of(family, Family))
-    parameters = [*family.build({}, 0).get_params(), "plain"]
+    parameters = [*family.build({}, 0).get_params(), *ENGINE_PARAMETERS]
     for rows in (case.rows, *_OTHER_SIZES):
         shape = replace(case.shape, rows=rows, samples=rows)
         if family.unsuited and family.unsuited(shape):

@@ -138,7 +138,7 @@ def _unused_with(measure: Measure, factor: Measure, groups: Array | None) -> lis
     signs = [getattr(each.quantity, "brings_diluent", None) for each in (measure, factor)]
     if linked := None not in signs:
         codes = [code for code in codes if str(signs[1]).casefold() not in labels[code].casefold()]
-    linked = linked or _share_a_word(measure, [factor.column.header, *(labels[code] for code in busy)])
+    linked = linked or _share_a_word(measure, [factor.column.header, *(labels[code] for code in busy.tolist())])
     if not linked:
         # Then the category must be a way of running, and not a study or a site that left a property unmeasured.
         given = measure.values[~blank]

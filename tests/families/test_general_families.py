@@ -13,7 +13,7 @@ from stoker import Context
 from stoker.declare.catalog import installed
 from stoker.families import gaussian_process, likelihood
 from stoker.families.ridge import RobustRidge, ridge_path, signed_ridge
-from stoker.families.trees import as_form
+from stoker.families.trees import BoostedTrees, as_form
 from stoker.runtime.forms import similarity, squared_distances
 from stoker.runtime.steps import apply_steps
 
@@ -132,3 +132,30 @@ def test_an_outliers_extra_noise_comes_from_leaving_it_out():
     weights = np.linalg.solve(matrix[1:, 1:], matrix[1:, 0])
     miss, variance = y[0] - weights @ y[1:], matrix[0, 0] - weights @ matrix[1:, 0]
     assert gaussian_process._excess_noise(matrix, y, 3.0)[0] == pytest.approx((miss / 3) ** 2 - variance)
+
+
+@pytest.mark.parametrize(("noise", "precision"), [(0.01, np.float32), (1e-6, np.float64)])
+def test_many_noisy_rows_are_solved_in_single_precision_to_the_same_result(noise, precision, monkeypatch):
+    random = np.random.default_rng(0)
+    rows = likelihood.Rows(z := random.normal(size=(150, 3)), np.arange(150) // 10, np.arange(150) // 30)
+    posterior = likelihood.Likelihood(rows, y := np.sin(z).sum(axis=1), np.arange(3) > 0, freedom=1.0)
+    theta = posterior.prior.copy()
+    theta[likelihood.NOISE] = np.log(noise)
+    covariance = posterior.covariance(theta)
+    assert covariance.with_noise(rows).dtype == precision
+    matrix = covariance.between(rows, rows)
+    exact = np.linalg.solve(matrix + covariance.variances[likelihood.NOISE] * np.eye(150), y)
+    weights = gaussian_process._solve_robustly(covariance, rows, y, 1e6)
+    np.testing.assert_allclose(matrix @ weights, matrix @ exact, atol=1e-4)
+    found = np.append(*posterior(theta))
+    monkeypatch.setattr(likelihood, "_SINGLE_ROWS", 150)
+    np.testing.assert_allclose(found, np.append(*posterior(theta)), atol=5e-3)
+
+
+def test_boosting_stops_when_nothing_is_left_to_learn():
+    random = np.random.default_rng(0)
+    x = random.normal(size=(300, 3))
+    assert len(BoostedTrees(random_state=0).fit(x, random.normal(size=300)).form_.roots) == 80
+    few = BoostedTrees(random_state=0).fit(x[:30], x[:30, 0])
+    assert len(few.form_.roots) < 150 and np.std(few.predict(x[:30]) - x[:30, 0]) < 0.01 * x[:30, 0].std()
+    assert len(BoostedTrees(learning_rate=0.005, random_state=0).fit(x, x[:, 0]).form_.roots) == 250

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve, cholesky, lapack, solve_triangular
+from scipy.linalg import cho_factor, cho_solve, cholesky, get_lapack_funcs, solve_triangular
 
 from stoker.declare.family import Context
 from stoker.evaluation.compositions import connect, distinct_feedstocks
@@ -21,7 +21,7 @@ TUNING_ROWS = 450
 EXACT_ROWS = 2000
 SUPPORT_ROWS = 1000
 _BLOCK_ROWS = 2000
-_ROUGH_STEPS = 10
+_ROUGH_ROWS, _ROUGH_STEPS = 200, 10
 _FINAL_STEPS = 14
 _ROUNDING = 0.25
 
@@ -68,8 +68,7 @@ class GaussianProcess(FormRegressor):
         tuning = np.lexsort((random.random(len(y)), _tuning_order(studies, random)))
         tuning = tuning[~_repeats_a_measurement(x, y, context.samples)[tuning]][:TUNING_ROWS]
         settings = _varies_within(rows.z, labels) & local
-        likelihood = Likelihood(rows.take(tuning), y[tuning], settings, self.freedom, self.kernel)
-        self.covariance_ = covariance = _tune(likelihood, self.tolerance)
+        self.covariance_ = covariance = self._tune(rows.take(tuning), y[tuning], settings)
 
         self.approximate_ = len(y) > EXACT_ROWS
         if self.approximate_:
@@ -81,6 +80,17 @@ class GaussianProcess(FormRegressor):
         if feedstocks:
             forms.append(_local_form(covariance, steps, support, weights * scale, feedstocks, rows))
         return Sum(forms, np.ones(len(forms)))
+
+    def _tune(self, rows: Rows, y: Array, settings: Array) -> Covariance:
+        """A rough fit on some rows finds the outliers, so that the final one does not bend its scales to them."""
+        some = slice(_ROUGH_ROWS)
+        likelihood = Likelihood(rows.take(some), y[some], settings, self.freedom, self.kernel)
+        rough = likelihood.covariance(theta := likelihood.maximise(likelihood.prior, _ROUGH_STEPS))
+        if len(y) > _ROUGH_ROWS:
+            likelihood = Likelihood(rows, y, settings, self.freedom, self.kernel)
+        excess = _excess_noise(rough.with_noise(rows), y, self.tolerance)
+        likelihood.noise_factors = 1 + excess / rough.variances[terms.NOISE]
+        return likelihood.covariance(likelihood.maximise(theta, _FINAL_STEPS))
 
     def describe(self) -> dict[str, Any]:
         note = f"approximated on {SUPPORT_ROWS} support rows, having over {EXACT_ROWS}" if self.approximate_ else ""
@@ -113,33 +123,19 @@ def _varies_within(z: Array, labels: Array) -> Array:
     return np.abs(z - z[first][inverse]).max(axis=0) > 0.2
 
 
-def _tune(likelihood: Likelihood, tolerance: float) -> Covariance:
-    """A rough fit finds the outliers, so that the final one does not bend its length scales to them."""
-    theta = likelihood.maximise(likelihood.prior, _ROUGH_STEPS)
-    rough = likelihood.covariance(theta)
-    excess = _excess_noise(_noisy(rough, likelihood.rows), likelihood.y, tolerance)
-    likelihood.noise_factors = 1 + excess / rough.variances[terms.NOISE]
-    return likelihood.covariance(likelihood.maximise(theta, _FINAL_STEPS))
-
-
-def _noisy(covariance: Covariance, rows: Rows) -> Array:
-    matrix = covariance.between(rows, rows)
-    matrix.flat[:: len(matrix) + 1] += covariance.variances[terms.NOISE]
-    return matrix
-
-
 def _excess_noise(matrix: Array, y: Array, tolerance: float) -> Array:
     """The variance that each row needs added, to lie within `tolerance` deviations of what the others predict."""
-    # Only the inverse's diagonal is needed, and the transpose is the same matrix in LAPACK's order.
-    root = lapack.dtrtri(cholesky(matrix.T, check_finite=False), overwrite_c=True)[0]
+    # Only the inverse's diagonal is needed.
+    root = get_lapack_funcs("trtri", (matrix,))(cholesky(matrix, check_finite=False), overwrite_c=True)[0]
     variance = 1 / np.einsum("ij,ij->i", root, root)
-    return np.maximum((root @ (root.T @ y) * variance / tolerance) ** 2 - variance, 0.0)
+    return np.maximum((root @ (root.T @ y.astype(root.dtype)) * variance / tolerance) ** 2 - variance, 0.0)
 
 
 def _solve_robustly(covariance: Covariance, rows: Rows, y: Array, tolerance: float) -> Array:
-    matrix = _noisy(covariance, rows)
-    matrix.flat[:: len(y) + 1] += _excess_noise(matrix, y, tolerance)
-    return cho_solve(cho_factor(matrix.T, overwrite_a=True, check_finite=False), y, check_finite=False)
+    matrix = covariance.with_noise(rows)
+    matrix[np.diag_indices(len(y))] += _excess_noise(matrix, y, tolerance)
+    factor = cho_factor(matrix, overwrite_a=True, check_finite=False)
+    return cho_solve(factor, y.astype(matrix.dtype), check_finite=False).astype(float)
 
 
 def _solve_on_support(covariance: Covariance, rows: Rows, support: Rows, y: Array) -> Array:

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import get_lapack_funcs
 from scipy.optimize import minimize
 from scipy.sparse import csr_array
 
-from stoker.runtime.forms import MATERN, similarity, squared_distances
+from stoker.runtime.forms import MATERN, squared_distances
 from stoker.runtime.parts import Array
 
 # Variances, of the standardised target: the general trend, the linear trend, the effect of the settings alone,
@@ -16,6 +16,8 @@ TREND, LINEAR, SETTINGS, OWN_OFFSET, OWN, STUDY_OFFSET, STUDY, NOISE = range(8)
 _PRIOR_VARIANCES = np.log([0.6, 0.3, 0.2, 0.03, 0.03, 0.05, 0.05, 0.04])
 _PRIOR_SPREAD = 1.5
 _LEAST_NOISE = 1e-6
+_SINGLE_ROWS, _SINGLE_NOISE = 100, 3e-4
+_BLOCK_ROWS = 64
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ class Rows:
     feedstocks: Array
     studies: Array
 
-    def take(self, rows: Array) -> "Rows":
+    def take(self, rows: Array | slice) -> "Rows":
         return Rows(self.z[rows], self.feedstocks[rows], self.studies[rows])
 
 
@@ -42,15 +44,32 @@ class Covariance:
     shape: str
     """The trend's kernel."""
 
-    def between(self, a: Rows, b: Rows) -> Array:
-        v = self.variances
-        matrix = v[TREND] * similarity(squared_distances(a.z * self.factors, b.z * self.factors), self.shape)
-        matrix += 1.0 + v[LINEAR] / a.z.shape[1] * a.z @ b.z.T
-        near = similarity(squared_distances(a.z * self.local_factors, b.z * self.local_factors), "matern32")
+    def precision(self, rows: int) -> type:
+        """Single precision halves the time for many `rows`. It is used only if the noise dwarfs its rounding."""
+        noisy = self.variances[NOISE] > _SINGLE_NOISE * (1.0 + self.variances.sum())
+        return np.float32 if noisy and rows > _SINGLE_ROWS else np.float64
+
+    def between(self, a: Rows, b: Rows, precision: type = np.float64) -> Array:
+        v, slopes = self.variances.astype(precision), a.z * (self.variances[LINEAR] / a.z.shape[1])
+        matrix = v[TREND] * _kernel(a.z * self.factors, b.z * self.factors, self.shape, precision)[0]
+        matrix += 1.0 + (slopes @ b.z.T).astype(precision, copy=False)
+        near = np.ones_like(matrix)
+        if self.local_factors.any():
+            near = _kernel(a.z * self.local_factors, b.z * self.local_factors, "matern32", precision)[0]
         study = (a.studies[:, None] == b.studies) & (b.studies >= 0)
         own, close = (a.feedstocks[:, None] == b.feedstocks)[study], near[study]
         matrix[study] += v[STUDY_OFFSET] + v[STUDY] * close + own * (v[OWN_OFFSET] + v[OWN] * close)
         return matrix + v[SETTINGS] * near
+
+    def with_noise(self, rows: Rows) -> Array:
+        """The covariance of these rows' measurements. Only the upper triangle is filled, in LAPACK's order."""
+        size = len(rows.z)
+        matrix: Array = np.zeros((size, size), precision := self.precision(size))
+        for start in range(0, size, _BLOCK_ROWS):  # A block stays in the processor's cache.
+            block, before = slice(start, start + _BLOCK_ROWS), slice(start + _BLOCK_ROWS)
+            matrix[block, before] = self.between(rows.take(block), rows.take(before), precision)
+        matrix.flat[:: size + 1] += self.variances[NOISE]
+        return matrix.T
 
 
 class Likelihood:
@@ -67,11 +86,11 @@ class Likelihood:
         self._linear = z @ z.T / count
         # Settings repeat from study to study, so their kernel is worked out for the distinct ones only.
         self._settings, self._setting = np.unique(z[:, local], axis=0, return_inverse=True)
-        self._spread = csr_array((np.ones(len(y)), (self._setting, np.arange(len(y)))))
+        self._spread = csr_array((np.ones(len(y), np.float32), (self._setting, np.arange(len(y)))))
         i, j = np.nonzero((rows.studies[:, None] == rows.studies) & (rows.studies >= 0))
         self._pairs = i * len(y) + j
         self._setting_pairs = self._setting[i] * len(self._settings) + self._setting[j]
-        self._own = (rows.feedstocks[i] == rows.feedstocks[j]).astype(float)
+        self._own = (rows.feedstocks[i] == rows.feedstocks[j]).astype(np.float32)
         self.prior = np.concatenate(
             [
                 _PRIOR_VARIANCES,
@@ -96,35 +115,37 @@ class Likelihood:
 
     def __call__(self, theta: Array) -> tuple[float, Array]:
         covariance = self.covariance(theta)
-        v, size = covariance.variances, len(self.y)
+        size, precision = len(self.y), covariance.precision(len(self.y))
+        v, linear = covariance.variances.astype(precision), self._linear.astype(precision, copy=False)
         scaled, settings = self.rows.z * covariance.factors, self._settings * covariance.local_factors[self.local]
-        trend, trend_fall = _kernel(scaled, self.shape)
-        near, near_fall = _kernel(settings, "matern32")
+        trend, trend_fall = _kernel_and_fall(scaled, self.shape, precision)
+        near, near_fall = _kernel_and_fall(settings, "matern32", precision)
         close = near.take(self._setting_pairs)
 
         matrix = (1.0 + v[SETTINGS] * near).take(self._setting, axis=1).take(self._setting, axis=0)
         matrix += v[TREND] * trend
-        matrix += v[LINEAR] * self._linear
+        matrix += v[LINEAR] * linear
         cells = matrix.reshape(-1)
         cells[self._pairs] += v[STUDY_OFFSET] + v[STUDY] * close + self._own * (v[OWN_OFFSET] + v[OWN] * close)
         cells[:: size + 1] += v[NOISE] * self.noise_factors
+        potrf, potrs, potri = get_lapack_funcs(("potrf", "potrs", "potri"), (matrix,))
         # The transpose is the same matrix in LAPACK's order, with no copy.
-        factor, failed = lapack.dpotrf(matrix.T, overwrite_a=True)
+        factor, failed = potrf(matrix.T, overwrite_a=True)
         if failed:
             return 1e12, np.zeros_like(theta)
-        alpha = lapack.dpotrs(factor, self.y)[0]
-        value = 0.5 * self.y @ alpha + np.log(factor.diagonal()).sum()
+        alpha = potrs(factor, self.y)[0]
+        value = 0.5 * self.y @ alpha + np.log(factor.diagonal(), dtype=float).sum()
 
         # d value = sum(w * d matrix) / 2, where w = inverse - alpha alpha'.
-        upper = lapack.dpotri(factor, overwrite_c=True)[0]
+        upper = potri(factor, overwrite_c=True)[0]
         w = np.add(upper, upper.T, order="C")
         w.reshape(-1)[:: size + 1] /= 2
         w -= np.outer(alpha, alpha)
-        paired, pooled = w.take(self._pairs), self._spread @ (self._spread @ w).T
+        paired, pooled = w.take(self._pairs), self._spread @ (self._spread @ w).T.copy()
         by_variance = v * np.array(
             [
                 np.vdot(w, trend),
-                np.vdot(w, self._linear),
+                np.vdot(w, linear),
                 np.vdot(pooled, near),
                 paired @ self._own,
                 paired @ (self._own * close),
@@ -134,7 +155,7 @@ class Likelihood:
             ]
         )
         local = np.bincount(self._setting_pairs, paired * (v[STUDY] + v[OWN] * self._own), near.size)
-        by_local = _by_factor((v[SETTINGS] * pooled + local.reshape(near.shape)) * near_fall, settings)
+        by_local = _by_factor((v[SETTINGS] * pooled + local.reshape(near.shape).astype(w.dtype)) * near_fall, settings)
         gradient = 0.5 * np.concatenate([by_variance, v[TREND] * _by_factor(w * trend_fall, scaled), by_local])
 
         offset = theta - self.prior
@@ -144,18 +165,30 @@ class Likelihood:
         return float(value + 0.5 * offset @ pull), gradient + pull
 
 
-def _kernel(points: Array, shape: str) -> tuple[Array, Array]:
-    """The kernel between these points, and minus twice its derivative by their squared distance."""
-    distance = squared_distances(points, points)
+def _kernel(a: Array, b: Array, shape: str, precision: type) -> tuple[Array, Array, Array]:
+    """The kernel between these points, the exponential in it, and that exponential's argument without its sign."""
+    distance = squared_distances(a, b).astype(precision, copy=False)
     if shape == "rbf":
-        return (kernel := np.exp(-distance)), 2 * kernel
+        return (decay := np.exp(-distance)), decay, distance
     slope, floor = MATERN[shape]
     np.sqrt(np.add(distance, floor, out=distance), out=distance)
-    decay = np.exp(-distance)
-    fall = decay if slope == 1 else ((1 - slope) / distance + slope) * decay
-    return (1.0 + slope * distance) * decay, fall
+    kernel, decay = slope * distance, np.negative(distance)
+    kernel += 1.0
+    kernel *= np.exp(decay, out=decay)
+    return kernel, decay, distance
+
+
+def _kernel_and_fall(points: Array, shape: str, precision: type) -> tuple[Array, Array]:
+    """The kernel between these points, and minus twice its derivative by their squared distance."""
+    kernel, decay, distance = _kernel(points, points, shape, precision)
+    if shape == "rbf":
+        return kernel, 2 * kernel
+    if (slope := MATERN[shape][0]) != 1:
+        decay *= np.add(np.divide(1 - slope, distance, out=distance), slope, out=distance)
+    return kernel, decay
 
 
 def _by_factor(weights: Array, points: Array) -> Array:
     """For each column, minus the weighted sum of its squared differences over all pairs of points."""
+    points = points.astype(weights.dtype)
     return -2 * (weights.sum(axis=1) @ points**2 - np.einsum("ij,ij->j", points, weights @ points))

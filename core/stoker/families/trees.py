@@ -16,11 +16,13 @@ from stoker.runtime.trees import Trees
 
 _MOST_LEAVES = 1000
 _BOOSTED_SHARE = 0.75
+_LEAST_RESIDUAL, _PATIENCE = 0.01, 80
+_FULL_FOREST_ROWS = 600
 
 
 @dataclass(eq=False, repr=False)
 class ExtraTrees(FormRegressor):
-    """The mean of extremely randomised trees. Large tables get larger leaves, which limits the model's size.
+    """The mean of extremely randomised trees. Large tables get larger leaves and as few as half of the `trees`.
 
     Where rows come in groups, each tree sees only `group_share` of them, so that no one study's bias is in every tree.
     """
@@ -33,20 +35,27 @@ class ExtraTrees(FormRegressor):
     leaf_rows: int = 1
     random_state: int | None = None
 
+    @config_context(skip_parameter_validation=True)
     def fit_form(self, x: Array, y: Array, context: Context) -> Form:
         leaf_rows = max(self.leaf_rows, len(x) // _MOST_LEAVES)
         grower = _Grower(x, context, self, min_samples_leaf=leaf_rows)
         scale = y.std() or 1.0
         labels, groups = np.unique(context.groups, return_inverse=True)
         kept = np.ceil(self.group_share * len(labels)) if len(labels) < len(y) / 2 else len(labels)
-        seen = [(grower.random.permutation(len(labels)) < kept)[groups] for _ in range(self.trees)]
-        trees = [grower.grow((y - y.mean()) / scale, rows) for rows in seen]
-        return as_form(trees, scale / self.trees, y.mean())
+        count = int(np.ceil(self.trees * np.clip(_FULL_FOREST_ROWS / len(y), 0.5, 1.0)))
+        seen = [(grower.random.permutation(len(labels)) < kept)[groups] for _ in range(count)]
+        standard = (y - y.mean()) / scale
+        trees = [grower.grow(standard, np.flatnonzero(rows)) for rows in seen]
+        return as_form(trees, scale / count, y.mean())
 
 
 @dataclass(eq=False, repr=False)
 class BoostedTrees(FormRegressor):
-    """Stochastic least-squares boosting. Random thresholds make the sum smoother than best splits would."""
+    """Stochastic least-squares boosting. Random thresholds make the sum smoother than best splits would.
+
+    Each tree sees three quarters of the rows. Boosting stops before it has all its `trees` when the last 80 together
+    did not help the rows that they left out, or when the residuals fall under 1% of the target's standard deviation.
+    """
 
     keeps_directions = True
 
@@ -56,15 +65,23 @@ class BoostedTrees(FormRegressor):
     feature_share: float = 0.8
     random_state: int | None = None
 
+    @config_context(skip_parameter_validation=True)
     def fit_form(self, x: Array, y: Array, context: Context) -> Form:
         leaf_rows = 1 if len(y) < 100 else 2
         grower = _Grower(x, context, self, max_depth=self.depth, min_samples_leaf=leaf_rows)
         scale = y.std() or 1.0
         residuals = (y - y.mean()) / scale
-        trees = []
+        trees, gains, count = [], [], round(_BOOSTED_SHARE * len(y))
         for _ in range(self.trees):
-            trees.append(grower.grow(residuals, grower.random.permutation(len(y))[: round(_BOOSTED_SHARE * len(y))]))
-            residuals = residuals - self.learning_rate * trees[-1].predict(grower.x)[:, 0]
+            order = grower.random.permutation(len(y))
+            trees.append(grower.grow(residuals, order[:count]))
+            before = residuals[order[count:]]
+            residuals -= self.learning_rate * trees[-1].predict(grower.x)[:, 0]
+            after = residuals[order[count:]]
+            gains.append(before @ before - after @ after)
+            stalled = len(gains) >= _PATIENCE and sum(gains[-_PATIENCE:]) < 0
+            if stalled or residuals @ residuals < _LEAST_RESIDUAL**2 * len(y):
+                break
         return as_form(trees, scale * self.learning_rate, y.mean())
 
 
@@ -72,16 +89,15 @@ class _Grower:
     """One reused estimator with its checks off: on small tables they cost more than the tree."""
 
     def __init__(self, x: Array, context: Context, owner: ExtraTrees | BoostedTrees, **limits: int) -> None:
-        self.x = np.asfortranarray(x, dtype=np.float32)
+        self.x = np.ascontiguousarray(x, dtype=np.float32)
         self.random = np.random.RandomState(owner.random_state)
         signs = None if context.directions is None else context.directions[:, 0]
         self._tree = ExtraTreeRegressor(
             max_features=float(owner.feature_share), random_state=self.random, monotonic_cst=signs, **limits
         )
 
-    def grow(self, y: Array, rows: Array | slice = slice(None)) -> Any:
-        with config_context(skip_parameter_validation=True):
-            return self._tree.fit(self.x[rows], y[rows], check_input=False).tree_
+    def grow(self, y: Array, rows: Array) -> Any:
+        return self._tree.fit(self.x.take(rows, axis=0), y.take(rows), check_input=False).tree_
 
 
 def as_form(trees: Sequence[Any], weight: float, intercept: float) -> Trees:

@@ -133,3 +133,31 @@ def test_a_mistyped_value_is_named(studies, fit):
     assert not any("a mistake" in note for note in fit(frame).notes)
     frame.loc[11, "y"] += 80
     assert any("row 12" in note and "a mistake" in note for note in fit(frame).notes)
+
+
+def large_plan(groups, labelled=700):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"a": random.normal(size=700), "b": random.normal(size=700), "study": groups})
+    frame = pd.concat([frame, frame[:60].assign(study=groups[::-1][:60])], ignore_index=True)
+    frame[["y", "z"]] = random.normal(size=(760, 2))
+    frame.loc[labelled:, "z"] = np.nan
+    data = build_dataset(installed().process("table"), frame, Choices(targets=["y", "z"], group="study"))
+    return frame, make_plan(data, find_grouping(data), [], 0)
+
+
+def test_a_large_table_scores_rows_and_groups_from_the_same_five_fits():
+    frame, plan = large_plan(np.arange(700) // 50)
+    assert len(plan.splits) == 5
+    for split in plan.splits:
+        assert not set(frame["a"].iloc[split.train]) & set(frame["a"].iloc[split.test])
+    for scheme, folds in plan.schemes.items():
+        assert sorted(plan.row[plan.scored[scheme]]) == list(range(len(frame)))
+        for fold, split in zip(folds, plan.splits, strict=True):
+            assert fold.split.train is split.train and set(fold.split.slots) < set(split.slots)
+            np.testing.assert_array_equal(plan.row[fold.split.slots], fold.split.test)
+    assert plan.known[plan.scored["rows"]].mean() > 0.95 and not plan.known[plan.scored["groups"]].any()
+
+
+def test_a_dominant_group_or_a_scarce_target_keeps_the_schemes_apart():
+    assert len(large_plan(np.maximum(np.arange(700) // 50, 7))[1].splits) == 10
+    assert len(large_plan(np.arange(700) // 50, labelled=100)[1].splits) == 10

@@ -89,12 +89,15 @@ def find_grouping(data: Dataset) -> Grouping:
     return Grouping(samples, groups, group_names, feedstocks, codes, description, copies)
 
 
+def declared_composition(data: Dataset) -> Array:
+    """The positions of the inputs that the process declares to be fixed for a feedstock."""
+    declared = {i.name for i in data.process.inputs if i.role == "feedstock" and not i.varies}
+    return np.array([j for j, column in enumerate(data.inputs) if column.name in declared], dtype=int)
+
+
 def _composition_columns(data: Dataset, groups: Array | None, samples: Array) -> Array:
-    if not data.inputs:
-        return np.array([], dtype=int)
-    if data.process.inputs:
-        declared = {i.name for i in data.process.inputs if i.role == "feedstock" and not i.varies}
-        return np.array([j for j, column in enumerate(data.inputs) if column.name in declared], dtype=int)
+    if data.process.inputs or not data.inputs:
+        return declared_composition(data)
     # Replicates agree in every column, so they say nothing about which columns move together.
     rows = _firsts(samples)
     x = data.x[rows]

@@ -22,8 +22,10 @@ from stoker.schema.dataset import Dataset
 
 FOLDS = 5
 NESTED_UP_TO_SAMPLES = 60
+SHARED_FROM_SAMPLES = 600
 MAX_LOO_SAMPLES = 500
 EXTRA_SCHEMES = ("loo", "holdout", "kennard-stone")
+_LEAST_TRAINING_SHARE = 0.45
 _PROBED_ROWS = 300
 _PROBED_INPUTS = 20
 _TIME_ORIGINS = (0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
@@ -38,6 +40,8 @@ class Split:
     test: Array
     pattern: Array
     slots: Array
+    inner: bool = False
+    """Whether its predictions are only a fold's `evidence`, and never scored."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,7 @@ class Fold:
     scored: Array
     """The slots that count towards the scheme's score."""
     split: Split
+    """One of the plan's splits, or this scheme's part of one."""
     evidence: Array | None = None
     """Slots from fits that never saw the scored rows. Without them, the choice is cross-fitted on other rows."""
 
@@ -117,6 +122,8 @@ def make_plan(data: Dataset, grouping: Grouping, validate: Sequence[str], seed: 
         schemes["rows"] = planner.cross_validation(grouping.samples)
     elif grouping.nearly_ungrouped:
         schemes["rows"] = schemes["groups"] = planner.cross_validation(grouping.groups)
+    elif shared := planner.both_schemes():
+        schemes["rows"], schemes["groups"] = shared
     else:
         schemes["rows"] = planner.cross_validation(grouping.samples, across=grouping.groups)
         schemes["groups"] = planner.cross_validation(grouping.groups)
@@ -174,7 +181,7 @@ class _Planner:
         self.rows = np.arange(len(data.y))
         self.observed = ~np.isnan(data.y)
         self.nested = grouping.samples.max() < NESTED_UP_TO_SAMPLES
-        self.patterns = gap_patterns(data)
+        self.spectra, self.patterns = data.spectrum is not None, gap_patterns(data)
         self.probed = rng.permutation(len(self.rows)) < _PROBED_ROWS
         self.hides_feedstock = np.append(self.patterns[:, grouping.composition].any(axis=1), False)
         self.splits: list[Split] = []
@@ -185,9 +192,11 @@ class _Planner:
         fold = self._assign_folds(units, FOLDS, across)
         numbers = np.unique(fold)
         inner: dict[int, list[Array]] = {k: [] for k in numbers}
-        # A fit without folds j and k is an inner fit for both, so nesting costs 10 more fits rather than 25.
-        for j, k in combinations(numbers, 2) if self.nested else ():
-            split = self._without((fold == j) | (fold == k))
+        # A fit without folds j and k is an inner fit for both. A table's blend has few members to weigh, so each fold
+        # learns only from its two neighbours: 5 more fits rather than 10.
+        pairs = [(j, k) for j, k in combinations(numbers, 2) if self.spectra or k - j in (1, len(numbers) - 1)]
+        for j, k in pairs if self.nested else ():
+            split = self._without((fold == j) | (fold == k), inner=True)
             inner[j].append(split.slots[fold[split.test] == k])
             inner[k].append(split.slots[fold[split.test] == j])
         splits = [self._without(fold == k, probe=True) for k in numbers]
@@ -195,6 +204,29 @@ class _Planner:
             Fold(split.slots[split.pattern < 0], split, np.concatenate(inner[k]) if self.nested else None)
             for k, split in zip(numbers, splits, strict=True)
         ]
+
+    def both_schemes(self) -> tuple[list[Fold], list[Fold]] | None:
+        """The folds of rows and of groups from the same fits, if the table has rows to spare.
+
+        Each split holds out a fifth of the groups, and a quarter of the other groups' samples.
+        """
+        samples, groups = self.grouping.samples, self.grouping.groups
+        if min(len(np.unique(samples[observed])) for observed in self.observed.T) < SHARED_FROM_SAMPLES:
+            return None
+        by_group = self._assign_folds(groups, FOLDS)
+        count, first_row = by_group.max() + 1, np.unique(samples, return_index=True)[1][samples]
+        by_sample = (by_group[first_row] + 1 + self._assign_folds(samples, count - 1, across=groups)) % count
+        trains = [self._apart_from((by_sample == k) | (by_group == k)) for k in range(count)]
+        kept = np.array([self.observed[train].sum(axis=0) for train in trains]) / self.observed.sum(axis=0)
+        if kept.min() < _LEAST_TRAINING_SHARE:
+            return None
+        schemes: tuple[list[Fold], list[Fold]] = [], []
+        for k, train in enumerate(trains):
+            parts = [self._add(train, self.rows[fold == k], probe=True) for fold in (by_sample, by_group)]
+            for folds, part in zip(schemes, parts, strict=True):
+                folds.append(Fold(part.slots[part.pattern < 0], part))
+            self.splits[-2:] = [Split(train, *np.hstack([(part.test, part.pattern, part.slots) for part in parts]))]
+        return schemes
 
     def leave_one_out(self) -> list[Fold]:
         samples = self.grouping.samples
@@ -209,7 +241,8 @@ class _Planner:
     def hold_out(self, held: Array | None = None) -> list[Fold]:
         held = self._assign_folds(self.grouping.samples, 4) == 0 if held is None else held
         fold = self._assign_folds(self.grouping.samples, FOLDS)
-        inner = [self._add(self.rows[~held & (fold != k)], self.rows[~held & (fold == k)]) for k in np.unique(fold)]
+        pairs = [(self.rows[~held & (fold != k)], self.rows[~held & (fold == k)]) for k in np.unique(fold)]
+        inner = [self._add(train, test, inner=True) for train, test in pairs]
         split = self._without(held)
         return [Fold(split.slots, split, np.concatenate([each.slots for each in inner]))]
 
@@ -231,19 +264,21 @@ class _Planner:
             earlier = np.concatenate([earlier, scored])
         return folds
 
-    def _without(self, held: Array, probe: bool = False) -> Split:
-        # A sample may span two groups; its other rows then stay out of training too.
-        train = ~np.isin(self.grouping.samples, self.grouping.samples[held])
-        return self._add(self.rows[train], self.rows[held], probe)
+    def _without(self, held: Array, probe: bool = False, inner: bool = False) -> Split:
+        return self._add(self._apart_from(held), self.rows[held], probe, inner)
 
-    def _add(self, train: Array, test: Array, probe: bool = False) -> Split:
+    def _apart_from(self, held: Array) -> Array:
+        """The rows to train on. A sample may span two groups; its other rows then stay out of training too."""
+        return self.rows[~np.isin(self.grouping.samples, self.grouping.samples[held])]
+
+    def _add(self, train: Array, test: Array, probe: bool = False, inner: bool = False) -> Split:
         probes = test[self.probed[test]] if probe else test[:0]
         count = len(self.patterns)
         pattern = np.concatenate([np.full(len(test), -1), np.repeat(np.arange(count), len(probes))])
         test = np.concatenate([test, np.tile(probes, count)])
         first = sum(len(split.test) for split in self.splits)
         self.familiarity.append(self._familiarity(train)[:, test] * ~self.hides_feedstock[pattern])
-        self.splits.append(Split(train, test, pattern, np.arange(first, first + len(test))))
+        self.splits.append(Split(train, test, pattern, np.arange(first, first + len(test)), inner))
         return self.splits[-1]
 
     def _familiarity(self, train: Array) -> Array:

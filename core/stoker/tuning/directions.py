@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from stoker.evaluation.grouping import declared_composition
 from stoker.runtime.design import Design
 from stoker.runtime.forms import Form
 from stoker.runtime.monotone import Monotone
@@ -30,6 +31,8 @@ class Directions:
     """(inputs, targets): 1 where the target rises with the input, -1 where it falls, else 0."""
     reach: Array
     """(inputs, 2): how far along each input a form is checked: its usual range, and at least the data's."""
+    composition: Array
+    """The positions of the inputs by which a feedstock is recognised."""
 
     @classmethod
     def of(cls, data: Dataset) -> "Directions":
@@ -45,12 +48,12 @@ class Directions:
                 ends = usual.get(column.name)
                 wide = (np.array(ends) - zero) / scale if ends else (2 * low - high, 2 * high - low)
                 reach[j] = max(min(low, wide[0]), column.bounds[0]), min(max(high, wide[1]), column.bounds[1])
-        return cls(signs, reach)
+        return cls(signs, reach, declared_composition(data))
 
     def of_columns(self, design: Design, x: Array) -> Array:
         """(columns of the design matrix `x`, targets): the sign that each inherits; NaN where no sign would do."""
         movement = np.zeros((x.shape[1], len(self.signs)))
-        lattice = Lattice(design, x, np.flatnonzero(self.signs.any(axis=1)))
+        lattice = Lattice(design, x, np.flatnonzero(self.signs.any(axis=1)), self.composition)
         values = lattice.values(lambda rows: rows, *lattice.far(self.reach))
         for axis, j in enumerate(lattice.inputs, 2):
             steps = np.diff(values, axis=axis).reshape(len(values), -1)
@@ -62,7 +65,7 @@ class Directions:
 
     def obedient(self, form: Form, design: Design, x: Array, targets: Sequence[int]) -> Form:
         """The `form` of these `targets`, fitted on the design matrix `x`, and corrected if it goes the wrong way."""
-        lattice = Lattice(design, x, np.flatnonzero(self.signs[:, targets].any(axis=1)))
+        lattice = Lattice(design, x, np.flatnonzero(self.signs[:, targets].any(axis=1)), self.composition)
         signs, knots = self.signs[np.ix_(lattice.inputs, targets)].T, lattice.knots(form.predict)
         values = lattice.values(form.predict, knots, lattice.anchors)
         slack = _SLACK * np.ptp(values.reshape(len(values), -1), axis=1)

@@ -9,11 +9,13 @@ from stoker.runtime.design import Design
 from stoker.runtime.monotone import with_inputs
 from stoker.runtime.parts import Array
 
-_PREDICTIONS, _MOST_PREDICTIONS = 6000, 16_000
+_PREDICTIONS, _MOST_PREDICTIONS = 3000, 16_000
 """Anchors times lattice points: the usual number, and the most."""
 _LEAST_POINTS, _MOST_POINTS, _KNOTS_OF_AN_INPUT = 90, 400, 6
 _FEW_ANCHORS = 12
-_BLOCK_ROWS = 256
+_BLOCK_ROWS = 2048
+_CELL = 1.5
+"""In standard deviations of an input: how far apart the rows of one anchor may be."""
 _MARGIN = 0.25
 _STRETCH = 10.0
 
@@ -21,9 +23,12 @@ Function = Callable[[Array], Array]
 
 
 class Lattice:
-    """Points along the `inputs` (positions), at the `anchors`: the other inputs' settings in the design matrix `x`."""
+    """Points along the `inputs` (positions), at the `anchors`: the other inputs' settings in the design matrix `x`.
 
-    def __init__(self, design: Design, x: Array, inputs: Array) -> None:
+    Rows share an anchor if they have one `composition` (positions) and are near each other in the remaining inputs.
+    """
+
+    def __init__(self, design: Design, x: Array, inputs: Array, composition: Array) -> None:
         self._design, self.inputs, names = design, inputs.tolist(), design.names
         self.columns = [names.index(design.inputs[j].name) for j in inputs]
         others = np.setdiff1d(np.arange(len(names) - len(design.features)), self.columns)
@@ -31,7 +36,9 @@ class Lattice:
         self.factors = np.zeros(len(names))
         self.factors[varied] = 1 / x[:, varied].std(axis=0)
 
-        _, first, setting = np.unique(x * self.factors + 0.0, axis=0, return_index=True, return_inverse=True)
+        exact = np.isin(names, [design.inputs[j].name for j in composition])
+        cells = np.where(exact, x * self.factors, ((x - x.mean(axis=0)) * self.factors / _CELL).round()) + 0.0
+        _, first, setting = np.unique(cells, axis=0, return_index=True, return_inverse=True)
         least = max(_LEAST_POINTS, _KNOTS_OF_AN_INPUT ** len(inputs))
         kept = _spread(len(first), _MOST_PREDICTIONS // least)
         self.anchors, self._few = x[first[kept]], x[first[_spread(len(first), _FEW_ANCHORS)]]
@@ -90,7 +97,7 @@ class Lattice:
     def _along(self, function: Function, k: int, points: Array) -> Array:
         """(curves, points) along input `k` alone."""
         knots = [points if axis == k else self.centre[[axis]] for axis in range(len(self.inputs))]
-        return self.values(function, knots, self._few).reshape(-1, len(points))
+        return self.values(function, knots, self._few[::2]).reshape(-1, len(points))
 
 
 class _Curves:
@@ -98,7 +105,7 @@ class _Curves:
 
     def __init__(self, rows: Array, function: Function) -> None:
         # The rows' own values count most. An even spread stands for the rows that will be asked about.
-        own, even = np.quantile(rows, np.linspace(0, 1, 60), method="nearest"), np.linspace(rows.min(), rows.max(), 21)
+        own, even = np.quantile(rows, np.linspace(0, 1, 40), method="nearest"), np.linspace(rows.min(), rows.max(), 14)
         self.points, self._weights = np.unique(np.append(own, even), return_counts=True)
         self._values, self.knots = function(self.points), np.unique([0, len(self.points) - 1])
         self._measure()
@@ -108,7 +115,9 @@ class _Curves:
         self._measure()
 
     def _measure(self) -> None:
-        lines = [np.interp(self.points, self.points[self.knots], curve[self.knots]) for curve in self._values]
+        order = np.arange(len(self.knots))
+        shares = 1 - np.abs(np.interp(self.points, self.points[self.knots], order) - order[:, None])
+        lines = self._values[:, self.knots] @ np.maximum(shares, 0.0)
         self.misses = self._weights * ((lines - self._values) ** 2).sum(axis=0)
         self.misses[self.knots] = 0.0
 

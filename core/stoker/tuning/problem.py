@@ -159,7 +159,7 @@ class Problem:
         if learnable.any() and len(split.test):
             candidate = replace(candidate, targets=tuple(np.compress(learnable, candidate.targets)))
             design = self.design(split.train)
-            form = self._fit(candidate, design, split.train, _Fitted)[0]
+            form = self._fit(candidate, design, split.train, _Fitted, corrected=not split.inner)[0]
             hidden = np.vstack([self.patterns, np.zeros(self.x.shape[1], dtype=bool)])[split.pattern]
             x = _apply(design, np.where(hidden, np.nan, self.x[split.test]))
             values[:, learnable] = form.predict(x)
@@ -189,9 +189,17 @@ class Problem:
         return values
 
     def _fit(
-        self, candidate: Candidate, design: Design | None, rows: Array, as_form: Callable[[Any], Form]
+        self,
+        candidate: Candidate,
+        design: Design | None,
+        rows: Array,
+        as_form: Callable[[Any], Form],
+        corrected: bool = True,
     ) -> tuple[Form, Any, int | None]:
-        """A form from the design matrix to the targets' units, its estimator, and the other target that it learned."""
+        """A form from the design matrix to the targets' units, its estimator, and the other target that it learned.
+
+        A fit that only helps to choose a fold's weights need not be `corrected` to the directions, which is slow.
+        """
         family, targets, steps = candidate.family, list(candidate.targets), []
         if design and candidate.imputes:
             directed = np.asarray(self.directions.signs.any(axis=1))
@@ -226,7 +234,7 @@ class Problem:
 
         if width < x.shape[1]:
             form = Chain([Select(np.arange(width))], form)
-        if design and self.directions.signs[:, targets].any() and not obedient:
+        if corrected and design and self.directions.signs[:, targets].any() and not obedient:
             form = self.directions.obedient(form, design, x[labelled], targets)
         log, baseline = self.log[targets], self.baseline[targets]
         if not family.plain and (log.any() or (baseline >= 0).any()):

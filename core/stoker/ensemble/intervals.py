@@ -1,7 +1,6 @@
 """Half-widths of 90% intervals, from held-out residuals."""
 
 import numpy as np
-from scipy.stats import skew
 
 from stoker.ensemble.candidates import Candidates
 from stoker.evaluation.splits import Fold
@@ -36,7 +35,8 @@ def fit_growth(values: Array, errors: Array, units: Array) -> tuple[float, float
     shares = _PROPORTIONAL_SHARES
     factors = 1 - shares[:, None] + np.outer(shares, values / values.mean())
     misfit = len(np.unique(units)) * (np.log(factors).mean(axis=1) + np.log((errors / factors).mean(axis=1)))
-    share = shares[np.argmin(misfit + _PULL_OF_SKEW * (shares - np.clip(skew(values), 0.0, 0.9)) ** 2)]
+    skew = np.mean(((values - values.mean()) / values.std()) ** 3)
+    share = shares[np.argmin(misfit + _PULL_OF_SKEW * (shares - np.clip(skew, 0.0, 0.9)) ** 2)]
     return float(1 - share), float(share / values.mean())
 
 

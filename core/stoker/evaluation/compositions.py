@@ -25,8 +25,10 @@ _EXPLORED_MARGIN, _EXPLORED_FADE = 0.5, 1.0
 
 def spread(x: Array) -> Array:
     """Each column's standard deviation, gaps aside; a constant column gets a tenth of its size, or 1."""
-    cells = np.ma.masked_invalid(x)
-    deviation, size = cells.std(axis=0).filled(0.0), np.abs(cells.mean(axis=0).filled(0.0))
+    filled = np.isfinite(x)
+    counts = np.maximum(filled.sum(axis=0), 1)
+    mean = np.where(filled, x, 0.0).sum(axis=0) / counts
+    deviation, size = np.sqrt((np.where(filled, x - mean, 0.0) ** 2).sum(axis=0) / counts), np.abs(mean)
     return np.where(deviation > 1e-9 * size, deviation, np.where(size > 0, 0.1 * size, 1.0))
 
 

@@ -26,22 +26,25 @@ def nearest_rows(points: Array, count: int) -> tuple[Array, Array]:
     found, squares = np.full((len(points), count), -1), np.full((len(points), count), np.inf)
     exact = len(points) <= _EXACT_UP_TO_ROWS
     blocks = [everything] if exact else (rows for _ in range(_PARTITIONS) for rows in _partition(points, random))
-    for rows in blocks:
-        new = _mean_squares(points[rows])
+    for rows, among, new in (piece for block in blocks for piece in _mean_squares(points, block)):
         best = np.argpartition(new, count - 1, axis=1)[:, :count]
-        repeated = (rows[best][:, :, None] == found[rows][:, None, :]).any(axis=2)
+        repeated = (among[best][:, :, None] == found[rows][:, None, :]).any(axis=2)
         both = np.hstack([squares[rows], np.where(repeated, np.inf, np.take_along_axis(new, best, axis=1))])
         kept = np.argsort(both, axis=1, kind="stable")[:, :count]
-        found[rows] = np.take_along_axis(np.hstack([found[rows], rows[best]]), kept, axis=1)
+        found[rows] = np.take_along_axis(np.hstack([found[rows], among[best]]), kept, axis=1)
         squares[rows] = np.take_along_axis(both, kept, axis=1)
     return found, np.sqrt(squares.clip(0))
 
 
-def _mean_squares(points: Array) -> Array:
-    filled, cells = (~np.isnan(points)).astype(float), np.nan_to_num(points)
-    own, shared = cells**2 @ filled.T, filled @ filled.T
-    np.fill_diagonal(shared, 0)
-    return np.divide(own + own.T - 2 * cells @ cells.T, shared, out=np.full(own.shape, np.inf), where=shared > 0)
+def _mean_squares(points: Array, block: Array) -> Iterator[tuple[Array, Array, Array]]:
+    """A few of the `block`'s rows at a time, with the block and their mean square differences from its other rows."""
+    filled, cells = (~np.isnan(points[block])).astype(float), np.nan_to_num(points[block])
+    left, right = np.hstack([cells**2, filled, -2 * cells]), np.hstack([filled, cells**2, cells])
+    for start in range(0, len(block), _BLOCK_ROWS):
+        part = slice(start, start + _BLOCK_ROWS)
+        sums, shared = left[part] @ right.T, filled[part] @ filled.T
+        np.fill_diagonal(shared[:, part], 0)
+        yield block[part], block, np.divide(sums, shared, out=np.full(sums.shape, np.inf), where=shared > 0)
 
 
 def _partition(points: Array, random: np.random.Generator) -> Iterator[Array]:

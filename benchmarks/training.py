@@ -1,4 +1,4 @@
-"""Start-up, and training on tables: the default beside AutoGluon and FLAML, each general family beside scikit-learn.
+"""Training on tables: the default beside AutoGluon and FLAML, each general family beside scikit-learn.
 
 python benchmarks/training.py [PYTHON_OF_THE_PEERS]
 """
@@ -11,7 +11,6 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import pandas as pd
 from sklearn.ensemble import ExtraTreesRegressor, GradientBoostingRegressor
@@ -22,11 +21,12 @@ from sklearn.model_selection import GroupKFold, KFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from threadpoolctl import threadpool_limits
-from timing import STOKER, Comparison, command, show
+from timing import Comparison, show
 
 import stoker
 
 TARGET = "mass_yield"
+SECONDS_GIVEN = {"AutoGluon": 20, "FLAML": 10}
 PLAIN: dict[str, Callable[[int], Any]] = {
     "ridge": lambda _: make_pipeline(StandardScaler(), PolynomialFeatures(), RidgeCV([10.0**k for k in range(-3, 4)])),
     "gaussian_process": lambda columns: make_pipeline(
@@ -67,7 +67,13 @@ def automl(train: pd.DataFrame, test: pd.DataFrame, peer: str, python: str) -> t
         files = [Path(folder, "train.csv"), Path(folder, "test.csv")]
         for table, file in zip((train, test), files, strict=True):
             table.drop(columns="feedstock").rename(columns={TARGET: "y"}).to_csv(file, index=False)
-        arguments = [python, Path(__file__).parent / "peers" / "automl.py", peer.lower(), *files]
+        arguments = [
+            python,
+            Path(__file__).parent / "peers" / "automl.py",
+            peer.lower(),
+            str(SECONDS_GIVEN[peer]),
+            *files,
+        ]
         environment = os.environ | {"OMP_NUM_THREADS": "1"}
         done = subprocess.run(arguments, cwd=folder, env=environment, capture_output=True, text=True, check=True)
     seconds, error = map(float, done.stdout.split()[-2:])
@@ -78,14 +84,14 @@ def beside(job: str, own: tuple[float, float], peer: str, theirs: tuple[float, f
     return Comparison(job, own[0], peer, theirs[0], f"RMSE {own[1]:.2f} against {theirs[1]:.2f}")
 
 
-def in_python(peers: str | None) -> Iterator[Comparison]:
+def comparisons(peers: str | None) -> Iterator[Comparison]:
     test = simulated(2000, seed=12)
     ours(test[:70], test, None)  # Imports are start-up's cost.
     for rows in (40, 200, 2000):
         train = simulated(rows, seed=11)
         job, own = f"Train the default, {rows:,} rows", ours(train, test, None)
-        for peer in ("AutoGluon", "FLAML") if peers else ():
-            yield beside(job, own, peer, automl(train, test, peer, peers))
+        for peer in SECONDS_GIVEN if peers else ():
+            yield beside(job, own, f"{peer}, given {SECONDS_GIVEN[peer]} s", automl(train, test, peer, peers))
         if not peers:
             yield Comparison(job, own[0], remark=f"RMSE {own[1]:.2f}")
         for family in PLAIN:
@@ -96,30 +102,9 @@ def in_python(peers: str | None) -> Iterator[Comparison]:
                 yield beside(job, own, "scikit-learn script", plain(train, test, family))
 
 
-def on_the_command_line() -> Iterator[Comparison]:
-    sklearn = command(sys.executable, "-c", "import sklearn", repeats=5)[0]
-    for job, arguments in (
-        ("`stoker --help`", (STOKER, "--help")),
-        ("`import stoker`", (sys.executable, "-c", "import stoker")),
-    ):
-        seconds, megabytes = command(*arguments, repeats=5)
-        yield Comparison(job, seconds, "`import sklearn`", sklearn, megabytes=megabytes)
-    with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, MLFLOW_TRACKING_URI=""):
-        for rows in (40, 200, 2000, 20_000):
-            os.environ["STOKER_HOME"] = str(Path(folder, str(rows)))
-            simulated(rows, seed=11).to_csv(file := Path(folder, "runs.csv"), index=False)
-            seconds, megabytes = command(STOKER, "train", "torrefaction", file, repeats=1)
-            remark = "every core, registered in a new workspace"
-            yield Comparison(f"`stoker train`, the default, {rows:,} rows", seconds, remark=remark, megabytes=megabytes)
-        os.environ["STOKER_HOME"] = str(Path(folder, "demo"))
-        seconds, megabytes = command(STOKER, "demo", "-o", Path(folder, "tour"), repeats=1)
-        yield Comparison("`stoker demo`", seconds, megabytes=megabytes)
-
-
 def run(peers: str | None = None) -> list[Comparison]:
     with threadpool_limits(1):
-        comparisons = list(in_python(peers))
-    return [*comparisons, *on_the_command_line()]
+        return list(comparisons(peers))
 
 
 if __name__ == "__main__":

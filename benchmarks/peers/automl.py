@@ -1,6 +1,6 @@
 """Fit a general AutoML tool on one core, and print its seconds and its RMSE. Runs in the peers' own environment.
 
-python automl.py autogluon|flaml TRAIN.csv TEST.csv
+python automl.py autogluon|flaml SECONDS TRAIN.csv TEST.csv
 """
 
 import sys
@@ -13,7 +13,7 @@ import pandas as pd
 Fit = Callable[[pd.DataFrame, str], Callable[[pd.DataFrame], object]]
 
 
-def autogluon() -> Fit:
+def autogluon(seconds: int) -> Fit:
     from autogluon.tabular import TabularPredictor
 
     return lambda table, folder: (
@@ -21,7 +21,7 @@ def autogluon() -> Fit:
         .fit(
             table,
             presets="best_quality",
-            time_limit=20,
+            time_limit=seconds,
             num_bag_folds=5,
             num_stack_levels=0,
             dynamic_stacking=False,
@@ -33,11 +33,11 @@ def autogluon() -> Fit:
     )
 
 
-def flaml() -> Fit:
+def flaml(seconds: int) -> Fit:
     from flaml import AutoML
 
     def fit(table: pd.DataFrame, _: str) -> Callable[[pd.DataFrame], object]:
-        automl = AutoML(task="regression", metric="rmse", time_budget=10, n_jobs=1, verbose=0, seed=0)
+        automl = AutoML(task="regression", metric="rmse", time_budget=seconds, n_jobs=1, verbose=0, seed=0)
         automl.fit(dataframe=table, label="y")
         return automl.predict
 
@@ -45,8 +45,8 @@ def flaml() -> Fit:
 
 
 if __name__ == "__main__":
-    fit = {"autogluon": autogluon, "flaml": flaml}[sys.argv[1]]()
-    train, test = map(pd.read_csv, sys.argv[2:])
+    fit = {"autogluon": autogluon, "flaml": flaml}[sys.argv[1]](int(sys.argv[2]))
+    train, test = map(pd.read_csv, sys.argv[3:])
     with tempfile.TemporaryDirectory() as folder:
         start = time.perf_counter()
         predict = fit(train, folder)

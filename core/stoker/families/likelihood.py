@@ -19,6 +19,8 @@ _LEAST_NOISE = 1e-6
 _SINGLE_ROWS, _SINGLE_NOISE = 100, 3e-4
 _BLOCK_ROWS = 64
 
+Precision = type[np.floating]
+
 
 @dataclass(frozen=True)
 class Rows:
@@ -44,12 +46,12 @@ class Covariance:
     shape: str
     """The trend's kernel."""
 
-    def precision(self, rows: int) -> type:
+    def precision(self, rows: int) -> Precision:
         """Single precision halves the time for many `rows`. It is used only if the noise dwarfs its rounding."""
         noisy = self.variances[NOISE] > _SINGLE_NOISE * (1.0 + self.variances.sum())
         return np.float32 if noisy and rows > _SINGLE_ROWS else np.float64
 
-    def between(self, a: Rows, b: Rows, precision: type = np.float64) -> Array:
+    def between(self, a: Rows, b: Rows, precision: Precision = np.float64) -> Array:
         v, slopes = self.variances.astype(precision), a.z * (self.variances[LINEAR] / a.z.shape[1])
         matrix = v[TREND] * _kernel(a.z * self.factors, b.z * self.factors, self.shape, precision)[0]
         matrix += 1.0 + (slopes @ b.z.T).astype(precision, copy=False)
@@ -165,7 +167,7 @@ class Likelihood:
         return float(value + 0.5 * offset @ pull), gradient + pull
 
 
-def _kernel(a: Array, b: Array, shape: str, precision: type) -> tuple[Array, Array, Array]:
+def _kernel(a: Array, b: Array, shape: str, precision: Precision) -> tuple[Array, Array, Array]:
     """The kernel between these points, the exponential in it, and that exponential's argument without its sign."""
     distance = squared_distances(a, b).astype(precision, copy=False)
     if shape == "rbf":
@@ -178,7 +180,7 @@ def _kernel(a: Array, b: Array, shape: str, precision: type) -> tuple[Array, Arr
     return kernel, decay, distance
 
 
-def _kernel_and_fall(points: Array, shape: str, precision: type) -> tuple[Array, Array]:
+def _kernel_and_fall(points: Array, shape: str, precision: Precision) -> tuple[Array, Array]:
     """The kernel between these points, and minus twice its derivative by their squared distance."""
     kernel, decay, distance = _kernel(points, points, shape, precision)
     if shape == "rbf":

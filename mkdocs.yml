@@ -12,6 +12,7 @@ theme:
   font: false # The site loads nothing from another address.
   palette: { primary: blue grey }
   features: [content.code.copy, navigation.footer, navigation.sections, toc.follow]
+extra_css: [style.css]
 
 validation:
   omitted_files: warn
@@ -20,7 +21,6 @@ validation:
   anchors: warn
 
 markdown_extensions:
-  - admonition
   - pymdownx.highlight
   - pymdownx.superfences
   - toc: { permalink: true, toc_depth: 3 }
@@ -33,7 +33,7 @@ plugins:
           paths: [core, registry, plugins/gasifier, plugins/pellet_nir, plugins/torrefaction]
           options:
             docstring_section_style: list
-            docstring_options: { warn_missing_types: false, warn_unknown_params: false }
+            docstring_options: { returns_multiple_items: false, warn_missing_types: false, warn_unknown_params: false }
             filters: ["!^_"]
             heading_level: 3
             line_length: 90

@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from importlib import import_module
 from pathlib import Path
-from typing import Any, is_typeddict
+from typing import Any
 
 import yaml
 
@@ -55,11 +55,7 @@ def resolve(name: str) -> Any:
 def api(page: str) -> Iterator[str]:
     for heading, names in documented(page):
         yield f"## {heading}"
-        for name in names:
-            # A constant shows its value. A class's signature names its fields, so its bare members would add nothing.
-            value = resolve(name)
-            bare = not inspect.isclass(value) or is_typeddict(value)
-            yield _docstring(name, heading=name, toc_label=name.rpartition(".")[2], show_if_no_docstring=bare)
+        yield from map(_entry, names)
         if "stoker.testing.Check" in names:
             yield from conformance_checks()
 
@@ -120,7 +116,7 @@ def kinds() -> Iterator[str]:
     from stoker.runtime.operations import OPERATIONS
     from stoker.runtime.parts import _KINDS
 
-    plain = {"show_if_no_docstring": True, "merge_init_into_class": False, "skip_local_inventory": True}
+    plain = {"show_if_no_docstring": True, "show_signature_annotations": True, "skip_local_inventory": True}
     for kind, part in sorted(_KINDS.items(), key=lambda item: (item[0] != "predictor", item[0])):
         members = [field.name for field in fields(part)]
         yield _docstring(f"{part.__module__}.{part.__name__}", heading=kind, toc_label=kind, members=members, **plain)
@@ -140,6 +136,21 @@ def _public_names(path: str) -> list[str]:
             target = node.targets[0] if isinstance(node, ast.Assign) else node.target
             names += [target.id] if isinstance(target, ast.Name) else []
     return [name for name in getattr(module, "__all__", names) if not name.startswith("_")]
+
+
+def _entry(name: str) -> str:
+    """Types and bare fields are shown unless the docstring lists them."""
+    value = resolve(name)
+    listed = bool(re.search("Args:|Attributes:", value.__doc__ or ""))
+    methods_only = inspect.isclass(value) and not inspect.get_annotations(value)
+    return _docstring(
+        name,
+        heading=name,
+        toc_label=name.rpartition(".")[2],
+        show_attribute_values=not (listed or methods_only),
+        show_if_no_docstring=not (listed or methods_only),
+        show_signature_annotations=not listed,
+    )
 
 
 def _docstring(name: str, **options: Any) -> str:

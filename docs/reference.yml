@@ -27,6 +27,7 @@ python-api:
     stoker_pellet_nir: [ISO_17225_2]
     stoker_pellet_nir.exploration: [explore, Exploration]
     stoker_pellet_nir.cubes: [extract, map_cube, Maps, Conveyor, Cube]
+    stoker_pellet_nir.cubes.conveyor: [Scan]
     stoker_pellet_nir.cubes.settings: [Choices]
   Estimators:
     stoker_gasifier.estimators: [FullLinear, LassoLinear, LassoQuadratic]
@@ -44,17 +45,23 @@ python-api:
 
 plugin-api:
   Hooks:
-    stoker: [hookimpl, new_plugin, load_plugin]
+    stoker: [hookimpl]
     stoker.declare.hookspecs: [stoker_processes, stoker_families, stoker_figures, stoker_commands, stoker_registry]
   Processes:
-    stoker: [Process, Input, Target, PublicData, GENERAL_FAMILIES, Starter, fit_starter]
+    stoker: [Process, PublicData, GENERAL_FAMILIES]
+  Inputs and targets:
+    stoker: [Input, Target]
     stoker.declare.process: [Quantity]
+  Fuels:
     stoker.fuels:
   Families:
     stoker: [Family, Shape, Context, FormRegressor]
-    stoker.families.mechanistic:
     stoker.families.genetic:
-  The conformance kit:
+  Physical models and starters:
+    stoker.families.mechanistic:
+    stoker: [Starter, fit_starter]
+  Drafting and testing:
+    stoker: [new_plugin, load_plugin]
     stoker.testing:
   Forms and steps:
     stoker.runtime.forms:

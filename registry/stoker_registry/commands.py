@@ -23,7 +23,7 @@ DataOption = Annotated[
 
 
 def models(
-    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="A model whose versions to list.")] = None,
+    name: Annotated[str | None, typer.Argument(metavar="NAME", help="A model whose versions to list.")] = None,
     as_json: JsonOption = False,
 ) -> None:
     """List the registered models, or one model's versions and the history of its aliases."""
@@ -48,7 +48,7 @@ def models(
 
 
 def compare(
-    references: Annotated[list[str], typer.Argument(metavar="MODEL...", help="Versions or .stoker files.")],
+    references: Annotated[list[str], typer.Argument(metavar="MODEL", help="Versions or .stoker files.")],
     data: DataOption = None,
     sheet: SheetOption = None,
     reference: ReferenceOption = None,

@@ -56,7 +56,7 @@ def suggest(
         sheet: The sheet of the candidates' workbook.
         targets: With no goal, the experiments teach the model most about these targets. By default, all.
         maximize: Goals, as in `optimize`. The experiments are then the likeliest to improve them.
-        minimize: Likewise.
+        minimize: Goals to make small.
         require: Constraints, as in `optimize`, but judged by the predicted value or by their chance of being met.
         feedstock: As in `optimize`. By default, the choice is among the training feedstocks.
         fixed: As in `optimize`.

@@ -92,7 +92,7 @@ def optimize(
     Args:
         model: A model, a training's result, or anything that `load` takes.
         maximize: One or more goals. Each is a target, a setting or a formula of them.
-        minimize: Likewise. Two or more goals in all give a Pareto front.
+        minimize: Goals to make small. Two or more goals in all give a Pareto front.
         require: One or more constraints, such as `"y >= 22"` for a target named y.
         feedstock: A name from training, a mapping of its analysis, or a file or DataFrame with a row for each.
         fixed: Values at which to hold inputs, by name.

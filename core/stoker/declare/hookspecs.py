@@ -22,6 +22,7 @@ API_VERSION = 1
 
 hookspec = pluggy.HookspecMarker("stoker")
 hookimpl = pluggy.HookimplMarker("stoker")
+"""The decorator that marks a plugin's function as one of the hooks."""
 
 
 @hookspec

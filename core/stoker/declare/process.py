@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from stoker.declare.family import Space
 
 GENERAL_FAMILIES = ("ridge", "gaussian_process", "extra_trees", "boosted_trees")
+"""The families that suit any table. A process has these unless it names its own."""
 
 
 @dataclass(frozen=True)
@@ -106,9 +107,9 @@ class Process:
     """One line for `stoker processes`."""
     _: KW_ONLY
     inputs: Sequence[Input] = ()
-    """With none, and no `spectral`, every column that has no other use is an input."""
+    """What is known before a run. With none, and no `spectral`, every column that has no other use is an input."""
     targets: Sequence[Target] = ()
-    """With none, the user names them with `--target`."""
+    """What is measured after a run. With none, the user names the targets with `--target`."""
     features: Mapping[str, str] = field(default_factory=dict)
     """Formulas over inputs and earlier features, by name; one is used when the file has what it reads."""
     totals: Sequence[Sequence[str]] = ()
@@ -116,7 +117,7 @@ class Process:
     spectral: bool = False
     """The inputs are columns named by wavelength."""
     families: Sequence[str] = GENERAL_FAMILIES
-    """Those tried by default, cheapest first; a user can name any installed family."""
+    """The families that are tried by default, cheapest first. A user can name any installed family."""
     spaces: Mapping[str, "Space"] = field(default_factory=dict)
     """By family: distributions that replace the family's own, parameter by parameter."""
     example: "Callable[[int, int], pd.DataFrame] | None" = None

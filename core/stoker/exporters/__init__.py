@@ -30,7 +30,7 @@ class Export:
     path: Path | None
     rows: int
     difference: float
-    """The largest, as a share of a target's range."""
+    """The largest difference from the model, as a share of a target's range."""
     content: bytes = field(repr=False)
 
     @property
@@ -55,7 +55,7 @@ def export(
         path: The file to write. With none, the result holds the content.
         format: "onnx", "xlsx", "text" or "latex". By default the path's suffix decides, or "text" with no path.
         targets: Export only these. By default, all.
-        digits: Round the constants of printed equations. By default they have as few as keep to `TOLERANCE`.
+        digits: Round the constants of printed equations. By default they keep to 1e-6 of a target's range.
         overwrite: Whether to replace a file that Stoker did not write, or that was changed since.
 
     Returns:

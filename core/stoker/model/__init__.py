@@ -61,7 +61,7 @@ class Model(Predictor):
         return predict_data(self, data, sheet=sheet, limits=limits)
 
     def predict_matrix(self, x: Array, notes: Notes | None = None, known: Array | None = None) -> dict[str, Array]:
-        """As the runtime's. A starter also notes the values that it assumed."""
+        """As `Predictor.predict_matrix`. A starter also notes the values that it assumed."""
         notes = notes or Notes(len(x))
         columns = super().predict_matrix(x, notes, known)
         if starter := self.record.get("starter"):
@@ -110,10 +110,12 @@ ModelLike: TypeAlias = Model | HoldsModel | str | os.PathLike[str]
 
 
 def is_model_file(reference: str | os.PathLike[str]) -> bool:
+    """Whether `reference` names a `.stoker` file, and not a registered model."""
     return not isinstance(reference, str) or reference.lower().endswith(SUFFIX)
 
 
 def is_starter(reference: str | os.PathLike[str]) -> bool:
+    """Whether `reference` names a starter, as `starter:PROCESS` does."""
     return isinstance(reference, str) and reference.strip().lower().startswith(PREFIX)
 
 

@@ -56,7 +56,7 @@ class Table:
     raw: Mapping[str, RawCells] = field(default_factory=dict, repr=False)
     """The cells behind the columns that were converted."""
     mark: str = ""
-    """The file's `usual_mark`."""
+    """The decimal mark that most of the file's numbers have, if any."""
 
     def text(self, header: str) -> Array:
         """The cells under `header` as they were typed, `007` included, without outer spaces; empty for a gap."""

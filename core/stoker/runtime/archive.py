@@ -17,6 +17,7 @@ from .format1 import upgraded
 from .parts import Array, Part, decode, encode
 
 FORMAT_VERSION = 2
+"""The format of the model files that this release writes."""
 MAX_UNPACKED_BYTES = 4 * 2**30
 
 

@@ -2,4 +2,4 @@
 
 
 class StokerError(Exception):
-    """Something the user can mend; the message names the cause and the remedy."""
+    """A mistake that the user can correct. The message names the cause and the remedy."""

@@ -90,7 +90,8 @@ def train(
         exclude_bands: Ranges of the spectra to leave out.
         keep_outliers: If true, laboratory values that the spectra show to be wrong are trained on too.
         families: The families to search. By default, the process's.
-        space: By family and parameter: a value, a list of choices or an Optuna distribution to search.
+        space: By family and parameter: a value, a list of choices, an Optuna distribution, or a range such as
+            `{"low": 0.1, "high": 10, "log": True}`.
         tune: Whether to search beyond the families' usual settings. By default, only if `families` is given.
         trials: The number of trials for each family and target. By default, each family's own.
         budget: Seconds for the whole search.

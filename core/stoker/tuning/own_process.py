@@ -10,6 +10,7 @@ is_command = False
 
 @cache
 def tune_own_process() -> None:
+    """Tune a process that you started for Stoker's work. Never call it in a caller's process."""
     gc.set_threshold(200_000)  # Imports make many objects and no garbage. Searching them is a third of a short run.
     atexit.register(gc.freeze)
     bytes(30 * 2**20)  # Once glibc has freed a large block, it keeps smaller ones for reuse, which saves page faults.

@@ -61,6 +61,8 @@ class FullLinear(_Polynomial):
 class LassoLinear(_Polynomial):
     """A linear equation in the inputs that the LASSO keeps. `fit` raises ValueError for a parameter out of range.
 
+    After `fit`, `equation_` is the equation as text, and `penalty_` and `refit_` are the values that were used.
+
     Args:
         penalty: λ on glmnet's scale, or "cv" for the one with the least cross-validated error.
         refit: How far the kept coefficients go from the LASSO's (0) to least squares (1, as in the paper). With a

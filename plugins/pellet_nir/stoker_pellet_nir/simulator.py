@@ -35,6 +35,7 @@ KINDS = pd.DataFrame(
     ],
     columns=["kind", "pellets", *PARTS[:-1]],
 ).set_index("kind")
+"""The simulated kinds of pellet, by name, with their usual composition in percent."""
 _CHAR_YIELDS = np.array([0.09, 0.22, 0.46, 0.20])
 # Each part's overtone and combination bands: centre and width in nm, and height.
 _BANDS = {

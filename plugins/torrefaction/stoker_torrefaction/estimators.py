@@ -27,6 +27,8 @@ FITNESS_ROWS = 1000
 class Bpnn(FormRegressor):
     """Tanh networks for all targets, which may have gaps. `fit` raises ValueError for a parameter out of range.
 
+    After `fit`, `training_error_` is the networks' mean squared error on the training rows, in z-scores.
+
     Args:
         hidden: The number of hidden units in a network.
         decay: The penalty on the squared weights, against the sum of squared errors in z-scores.

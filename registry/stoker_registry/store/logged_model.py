@@ -2,7 +2,8 @@
 
 It asks for `mlflow`, `numpy` and `pandas`; a member stored with skops adds `scikit-learn` and `skops`. The signature
 lists outputs only, because MLflow drops any column that a signature does not spell exactly. `MLmodel` lists the inputs
-under `metadata`. MLflow's server takes CSV and each of its JSON layouts, with `null` for a gap.
+under `metadata`. MLflow's server takes CSV, and JSON with `null` for a gap, as
+`dataframe_records`, `dataframe_split`, `instances` or `inputs`.
 """
 
 import hashlib

@@ -16,7 +16,9 @@ def command(
     primary: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The same samples' spectra from the first instrument.")
     ] = None,
-    target: Annotated[list[str] | None, typer.Option(help="Keep only this target. Repeat for more.")] = None,
+    target: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Keep only this target. Repeat for more.")
+    ] = None,
     sheet: SheetOption = None,
     reference: ReferenceOption = None,
     name: Annotated[str | None, typer.Option(help="Register under this name. Default: the model's own.")] = None,

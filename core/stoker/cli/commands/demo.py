@@ -10,7 +10,7 @@ from stoker.cli.results import progress_bar
 
 def command(
     processes: Annotated[
-        list[str] | None, typer.Argument(metavar="[PROCESS]...", help="By default, all that have a simulator.")
+        list[str] | None, typer.Argument(metavar="PROCESS", help="By default, all that have a simulator.")
     ] = None,
     output: Annotated[Path, typer.Option("-o", "--output", help="The folder for its files.")] = Path("stoker-demo"),
     force: ForceOption = False,

@@ -14,7 +14,9 @@ def command(
         Path | None, typer.Option("--output", "-o", help="A .onnx, .xlsx, .txt or .tex file. Default: print the text.")
     ] = None,
     format: Annotated[str | None, typer.Option(help="onnx, xlsx, text or latex, if the suffix does not say.")] = None,
-    target: Annotated[list[str] | None, typer.Option(help="Export only this target. Repeat for more.")] = None,
+    target: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Export only this target. Repeat for more.")
+    ] = None,
     digits: Annotated[int | None, typer.Option(help="Round an equation's constants to so many digits.")] = None,
     force: ForceOption = False,
     json: JsonOption = False,

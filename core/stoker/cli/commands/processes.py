@@ -9,7 +9,7 @@ _SPELLINGS = 5
 
 
 def command(
-    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="Show this one in full.")] = None,
+    name: Annotated[str | None, typer.Argument(metavar="NAME", help="Show this one in full.")] = None,
     as_json: JsonOption = False,
     plugin: PluginOption = None,
 ) -> None:

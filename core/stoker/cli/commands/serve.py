@@ -10,7 +10,7 @@ def command(
     models: Annotated[
         list[str],
         typer.Argument(
-            metavar="MODEL...", help="NAME@ALIAS, NAME/VERSION or a .stoker file. OTHER=MODEL serves one as OTHER."
+            metavar="MODEL", help="NAME@ALIAS, NAME/VERSION or a .stoker file. OTHER=MODEL serves one as OTHER."
         ),
     ],
     host: Annotated[str, typer.Option(help="Any address but loopback needs a token.")] = "127.0.0.1",

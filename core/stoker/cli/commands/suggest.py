@@ -18,10 +18,12 @@ def command(
     model: Annotated[str, typer.Argument(metavar="MODEL", help=_MODEL_HELP)],
     candidates: Annotated[
         Path | None,
-        typer.Argument(metavar="[CANDIDATES]", help="Unlabelled spectra, or possible runs, to choose from."),
+        typer.Argument(metavar="CANDIDATES", help="Unlabelled spectra, or possible runs, to choose from."),
     ] = None,
     count: Annotated[int, typer.Option("--count", "-n", help="How many to suggest.")] = 5,
-    target: Annotated[list[str] | None, typer.Option(help="Learn about this target only. Repeatable.")] = None,
+    target: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Learn about this target only. Repeatable.")
+    ] = None,
     maximize: shared.MaximizeOption = None,
     minimize: shared.MinimizeOption = None,
     require: shared.RequireOption = None,

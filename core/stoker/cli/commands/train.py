@@ -19,7 +19,7 @@ _RECORDED = ("scores", "leaderboard", "notes", "findings", "grouping", "waveleng
 
 def command(
     process: Annotated[str | None, typer.Argument(metavar="PROCESS", help=_PROCESS_HELP)] = None,
-    data: Annotated[list[Path] | None, typer.Argument(metavar="DATA...", help=_DATA_HELP)] = None,
+    data: Annotated[list[Path] | None, typer.Argument(metavar="DATA", help=_DATA_HELP)] = None,
     target: reading.TargetOption = None,
     input: reading.InputOption = None,
     group: reading.GroupOption = None,

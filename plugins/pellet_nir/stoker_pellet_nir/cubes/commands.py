@@ -33,7 +33,7 @@ Split = Annotated[bool | None, typer.Option("--split/--no-split", help="Separate
 
 def extract_command(
     context: typer.Context,
-    cubes: Annotated[list[Path], typer.Argument(metavar="CUBE...", help="ENVI files, captures or folders of them.")],
+    cubes: Annotated[list[Path], typer.Argument(metavar="CUBE", help="ENVI files, captures or folders of them.")],
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="CSV or xlsx; standard output without it.")
     ] = None,

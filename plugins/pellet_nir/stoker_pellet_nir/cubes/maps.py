@@ -35,6 +35,7 @@ class Maps:
 
     targets: Sequence[Column]
     objects: pd.DataFrame
+    """A row for each pellet, as in `objects.csv`."""
     notes: list[str]
     files: dict[str, Path] = field(default_factory=dict)
     """What was written: "objects", "maps", and each target's picture under "NAME.png"."""

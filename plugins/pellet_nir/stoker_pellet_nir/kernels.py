@@ -2,7 +2,8 @@
 
 Each takes its penalty from the marginal likelihood, and its residuals with a whole sample left out come in closed form.
 Its weight is its mean absolute residual to the power −√samples / `temperature`. Every replicate scan is fitted, so the
-kernels learn to ignore what differs between scans of one specimen.
+kernels learn to ignore what differs between scans of one specimen. Only a few kernels are kept, usually four, with
+weights that give nearly the same held-out predictions as the whole average.
 """
 
 from dataclasses import dataclass
@@ -20,14 +21,13 @@ from stoker.runtime.steps import Project, Scale, Select, Step, apply_steps
 from .folding import added
 from .kernel_ridge import KernelScorer, kernel_ridge
 from .pretreatment_bank import kernel_chains, pretreat_and_thin, ranges
+from .pruning import pruned
 from .replicates import SCORING_ROWS, scoring_rows, subset_note
 from .selection import IGAPLS
 
 _DIVISIONS = (1, 2)
 # The kernel, whether bands are scaled to like variance, and the squared length scale over the spectra's variance.
 _SHAPES = (("rbf", True, 60.0), ("matern32", True, 4.0), ("rbf", False, 60.0), ("matern32", False, 4.0))
-_LEAST_SHARE = 0.03
-_MOST_MEMBERS, _MOST_MEMBERS_ON_MANY_ROWS = 20, 8
 _COMPONENTS_ON_MANY_ROWS = 48
 
 
@@ -80,42 +80,41 @@ class SpectralKernels(FormRegressor):
             x[:, self.bands_], context.signal, None if context.axis is None else context.axis[self.bands_]
         )
 
-        duals, intercepts = np.zeros((len(bank), *y.shape)), np.zeros((len(bank), y.shape[1]))
-        self.weights_ = np.zeros(intercepts.shape)
-        patterns, pattern_of = np.unique(~np.isnan(y.T), axis=0, return_inverse=True)
-        for pattern, seen in enumerate(patterns):
-            rows, targets = np.flatnonzero(seen), np.flatnonzero(pattern_of == pattern)
-            some = rows[scoring_rows(context.samples[rows])]
-            scorer = KernelScorer(y[np.ix_(some, targets)], context.samples[some])
-            kernels = [member.kernel(some) for member in bank]
-            penalties, residuals = zip(*map(scorer.score, kernels), strict=True)
-            weights = self._weigh(np.abs(residuals).mean(axis=1), scorer.samples, len(rows))
-            self.weights_[:, targets] = weights
-            for m in np.flatnonzero(weights.any(axis=1)):
-                kernel = kernels[m] if len(some) == len(rows) else bank[m].kernel(rows)
-                for t, weight, penalty in zip(targets, weights[m], penalties[m], strict=True):
-                    if weight:
-                        duals[m, rows, t], intercepts[m, t] = kernel_ridge(kernel, weight * y[rows, t], penalty)
-        used = np.flatnonzero(self.weights_.any(axis=1))
-        forms = [Kernel(bank[m].support, duals[m], intercepts[m], bank[m].shape) for m in used]
-        return added([([*sensor, *bank[m].steps], form) for m, form in zip(used, forms, strict=True)])
+        seen = ~np.isnan(y)
+        penalties, self.weights_ = self._weigh(bank, y, context.samples)
+        branches = []
+        for m in np.flatnonzero(self.weights_.any(axis=1)):
+            member, duals, intercepts = bank[m], np.zeros(y.shape), np.zeros(y.shape[1])
+            kernel = member.kernel(np.arange(len(y)))
+            for t in np.flatnonzero(self.weights_[m]):
+                rows, values = seen[:, t], self.weights_[m, t] * y[seen[:, t], t]
+                duals[rows, t], intercepts[t] = kernel_ridge(kernel[rows][:, rows], values, penalties[m, t])
+            branches.append(([*sensor, *member.steps], Kernel(member.support, duals, intercepts, member.shape)))
+        return added(branches)
 
     def describe(self) -> dict[str, Any]:
         facts = {"bands": len(self.bands_), "members": int(self.weights_.any(axis=1).sum())}
         return facts | subset_note("weighed its members", self.rows_)
 
-    def _weigh(self, errors: Array, samples: int, rows: int) -> Array:
-        """(members, targets). Each member that has a weight makes predictions slower, so few keep one."""
-        weights = member_weights(errors, samples, self.temperature)
-        most = _MOST_MEMBERS_ON_MANY_ROWS if rows > SCORING_ROWS else _MOST_MEMBERS
-        weights[(weights < _LEAST_SHARE) | (np.argsort(np.argsort(-weights, axis=0), axis=0) >= most)] = 0.0
-        return weights / weights.sum(axis=0)
+    def _weigh(self, bank: list[Member], y: Array, samples: Array) -> tuple[Array, Array]:
+        """The penalties and the weights, as (members, targets). Targets with the same gaps are scored together."""
+        (penalties, weights), residuals = np.empty((2, len(bank), y.shape[1])), dict[int, Array]()
+        patterns, pattern_of = np.unique(~np.isnan(y.T), axis=0, return_inverse=True)
+        for pattern, seen in enumerate(patterns):
+            rows, targets = np.flatnonzero(seen)[scoring_rows(samples[seen])], np.flatnonzero(pattern_of == pattern)
+            scorer = KernelScorer(y[np.ix_(rows, targets)], samples[rows])
+            scores = [scorer.score(member.kernel(rows)) for member in bank]
+            penalties[:, targets], own = map(np.array, zip(*scores, strict=True))
+            weights[:, targets] = member_weights(np.abs(own).mean(axis=1), scorer.samples, self.temperature)
+            residuals |= zip(targets, np.moveaxis(own, 2, 0), strict=True)
+        return penalties, pruned([residuals[t] for t in range(y.shape[1])], weights)
 
 
 def member_weights(errors: Array, samples: int, temperature: float) -> Array:
-    """Relative to the best member's. The best of many held-out errors is partly luck, so they follow them softly."""
+    """They sum to one. The best of many held-out errors is partly luck, so the weights follow them softly."""
     errors = errors + 1e-150
-    return (errors.min(axis=0) / errors) ** (np.sqrt(samples) / temperature)
+    weights = (errors.min(axis=0) / errors) ** (np.sqrt(samples) / temperature)
+    return weights / weights.sum(axis=0)
 
 
 def kernel_bank(x: Array, signal: str, axis: Array | None) -> list[Member]:

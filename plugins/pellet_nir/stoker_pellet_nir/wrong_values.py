@@ -99,7 +99,6 @@ def _held_out(kernels: list[Array], y: Array, samples: Array, train: Array) -> t
             dual, intercept = kernel_ridge(own, y[train], penalty[0])
             predicted[~train] = kernel[np.ix_(~train, train)] @ dual + intercept
     weights = member_weights(np.abs(each - y)[:, train].mean(axis=1), scorer.samples, temperature=1.0)
-    weights /= weights.sum()
     mean = weights @ each
     return mean, np.sqrt(weights @ (each - mean) ** 2)
 

@@ -8,7 +8,6 @@ from functools import lru_cache
 from math import factorial
 
 import numpy as np
-from scipy.ndimage import median_filter
 
 from stoker.runtime import Array, StokerError
 from stoker.runtime.pretreatments import Absorbance, Filter, NormalVariate, ScatterCorrection
@@ -89,6 +88,8 @@ def _axis(axis: Array | None, bands: int) -> Array:
 
 @lru_cache(maxsize=16)
 def _unbroken_runs(axis: bytes) -> tuple[int, ...]:
+    from scipy.ndimage import median_filter  # Every report imports this module.
+
     gaps = np.diff(np.frombuffer(axis))
     holes = np.flatnonzero(gaps > np.maximum(_HOLE_STEPS * median_filter(gaps, 7, mode="mirror"), _ROUNDED_STEP))
     return tuple(np.diff([0, *(holes + 1), len(gaps) + 1]).tolist())

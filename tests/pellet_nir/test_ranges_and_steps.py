@@ -26,8 +26,8 @@ def test_a_saved_model_with_a_hole_reads_only_its_bands(mixtures, table, tmp_pat
     np.testing.assert_allclose(Predictor.load(tmp_path / "m.stoker").predict(spoiled)["ash"], expected, rtol=1e-9)
 
     program, form, pixels = Program(40), model.members[0].form, model.evidence.x
-    total = program.total([term.then(np.asarray) for term in program.add(form.predict, np.ones(1))])
-    np.testing.assert_allclose(program.run(pixels.T.astype("f4"))[total].T, form.predict(pixels), atol=2e-3)
+    run = program.compiled([term.then(np.asarray) for term in program.add(form.predict, np.ones(1))])
+    np.testing.assert_allclose(run(pixels.T.astype("f4")).T, form.predict(pixels), atol=2e-3)
 
 
 def test_a_repeat_keeps_the_ranges(mixtures, table):

@@ -36,7 +36,7 @@ def pruned(residuals: Sequence[Array], weights: Array) -> Array:
 def _root(residuals: Array, average: Array) -> Array:
     """A matrix for which |matrix @ weights| is the distance from the aim, over the average's error."""
     size = np.linalg.norm(average)
-    return np.linalg.qr((residuals - (1 - _LEAN) * average).T / (size or np.inf), mode="r")
+    return np.linalg.qr((residuals - (1 - _LEAN) * average).T / (size or np.inf)).R
 
 
 def _nearest(root: Array) -> tuple[Array, float]:

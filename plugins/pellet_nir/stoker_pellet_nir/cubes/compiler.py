@@ -9,22 +9,22 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
 from stoker.runtime import Array
-from stoker.runtime.forms import similarity
 from stoker.runtime.operations import OPERATIONS, Symbol, graph, is_linear, translate
+
+from .kernel_sums import kernel_sums
 
 _PRETREATING = {"named", "add", "divide", "spread", "maximum", "clip", "log10", "arcsinh", "absolute", "less", "where"}
 """The operations, besides linear ones and kernels, that may run in float32."""
 _BAND_BLOCK = 16
-# A kernel's weights can be large and cancel. Up to this multiple of a target's spread, float32 keeps five digits.
-_TAME_WEIGHTS = 200.0
+_QUICK_ROWS = 4  # BLAS multiplies 12 rows sooner than 11.
 
 Node = int
-Results = list[Array]
 
 
 @dataclass(frozen=True)
@@ -59,15 +59,10 @@ class Program:
 
     def __init__(self, bands: int) -> None:
         self._bands = bands
-        self._operations: list[Callable[[Results], Array]] = []
+        self._operations: list[tuple[Node, Callable[..., Array], tuple[Node, ...]]] = []
         self._known: dict[Hashable, Node] = {}
         self._products: dict[Node, list[Array]] = defaultdict(list)
-
-    def run(self, pixels: Array) -> Results:
-        results = [pixels]
-        for operation in self._operations:
-            results.append(operation(results))
-        return results
+        self._uncentred: dict[Node, Node] = {}
 
     def add(self, function: Callable[[Any], Any], spreads: Array) -> list[Value]:
         """The terms whose sum is a function of (pixels, bands). Its outputs' standard deviations are `spreads`."""
@@ -78,39 +73,52 @@ class Program:
         except TypeError:  # A third-party estimator cannot be traced.
             pass
         # Anything else runs as it is, in float64: a tree's branch could turn on a rounding error.
-        rows = self._node("rows", lambda r: r[0].T.astype(float, order="C"))
-        return [Value(self._node(function, lambda r: function(r[rows]).T), np.zeros(len(spreads)))]
+        rows = self._node(lambda x: x.T.astype(float, order="C"), 0, key="rows")
+        return [Value(self._node(lambda x: function(x).T, rows), np.zeros(len(spreads)))]
 
-    def total(self, terms: Sequence[Value]) -> Node:
+    def compiled(self, terms: Sequence[Value]) -> Callable[[Array], Array]:
+        """The function from (bands, pixels) to the sum of these terms, in float64."""
+        total = self._total(terms)
+        last_use = {read: node for node, _, inputs in self._operations for read in inputs}
+        steps = [(*each, [read for read in each[2] if last_use[read] == each[0]]) for each in self._operations]
+
+        def run(pixels: Array) -> Array:
+            results: list[Any] = [pixels] + [None] * len(steps)
+            for node, function, inputs, spent in steps:
+                results[node] = function(*[results[read] for read in inputs])
+                for read in spent:  # Its memory is used again while it is still in the cache.
+                    results[read] = None
+            return results[total]
+
+        return run
+
+    def _total(self, terms: Sequence[Value]) -> Node:
         """The sum, in float64, of terms that have matrices of one width."""
         offset = np.sum([term.offset for term in terms], axis=0)[:, None]
         merged: dict[tuple[Node, Node | None], Any] = {}
         for term in terms:
             merged[term.base, term.scale] = merged.get((term.base, term.scale), 0) + term.matrix
-        parts = []
+        nodes, placings = [], []
         for (base, scale), matrix in merged.items():
-            if len(used := np.flatnonzero(matrix.any(axis=0))):
-                node = self._computed(Value(base, np.zeros(len(used)), matrix[:, used], scale))
-                parts.append((slice(None) if len(used) == len(offset) else used, node))
+            used = matrix.any(axis=0)
+            narrow = len(matrix) <= max(used.sum(), 1) or not used.any()
+            part = Value(base, np.zeros(1), None if narrow else matrix[:, used], scale)
+            nodes.append(self._computed(part))
+            placings.append(matrix.T if narrow else np.eye(len(used))[:, used])
+        placing = np.hstack(placings)
+        return self._node(lambda *parts: placing @ np.concatenate(parts, dtype=float) + offset, *nodes)
 
-        def add(results: Results) -> Array:
-            total = np.repeat(offset, results[0].shape[1], axis=1)
-            for rows, node in parts:
-                total[rows] += results[node]
-            return total
-
-        return self._node(add, add)
-
-    def _node(self, key: Hashable, operation: Callable[[Results], Array]) -> Node:
-        if key not in self._known:
-            self._operations.append(operation)
-            self._known[key] = len(self._operations)
-        return self._known[key]
+    def _node(self, function: Callable[..., Array], *inputs: Node, key: Hashable = None) -> Node:
+        """The function of these inputs. Those of one `key`, by default the function itself, are computed once."""
+        node = self._known.setdefault((key or function, inputs), len(self._known) + 1)
+        if node > len(self._operations):
+            self._operations.append((node, function, inputs))
+        return node
 
     def _apply(self, spreads: Array, name: str, *operands: Any) -> Any:
         """The backend for `translate`. It holds an array as a list of terms, and (pixels,) as (pixels, 1)."""
         if name == "pixels":
-            return [Value(0, np.zeros(self._bands))]
+            return [Value(self._node(np.ascontiguousarray, 0), np.zeros(self._bands))]
         if name in ("named", "stack"):
             return operands[0]
         if name == "similarities":
@@ -122,12 +130,25 @@ class Program:
         if name == "add" and all(traced) and widths[0] == widths[1]:
             return operands[0] + operands[1]
         if name == "divide" and all(traced) and widths[1] == 1:
-            source, divisor = (self._computed(self._single(operand)) for operand in operands)
-            return [Value(source, np.zeros(widths[0]), scale=self._node(("1/", divisor), lambda r: 1 / r[divisor]))]
+            source, divisor = map(self._array, operands)
+            return [Value(source, np.zeros(widths[0]), scale=self._node(np.reciprocal, divisor))]
         if name == "centred":  # As a matrix it would be dense, and lose digits.
-            source, share = self._computed(self._single(operands[0])), np.full(widths[0], 1 / widths[0], np.float32)
-            return [Value(self._node((name, source), lambda r: r[source] - share @ r[source]), np.zeros(widths[0]))]
-        if is_linear(name, traced) and (name != "negative" or operands[0][0].matrix is not None):
+            source, share = self._array(operands[0]), np.full(widths[0], 1 / widths[0], np.float32)
+            centred = self._node(lambda x: x - share @ x, source, key=name)
+            self._uncentred[centred] = source
+            return [Value(centred, np.zeros(widths[0]))]
+        if name == "spread":
+            share = np.full((1, widths[0]), 1 / max(widths[0] - 1, 1), np.float32)
+            spread = self._node(lambda x: np.sqrt(share @ np.square(x)), self._array(operands[0]), key=name)
+            return [Value(spread, np.zeros(1))]
+        if name == "moving_window":
+            return [self._filtered(self._single(operands[0]), operands[1])]
+        if name == "log10":  # NumPy's natural logarithm is three times as fast.
+            logarithm = Value(self._node(np.log, self._array(operands[0])), np.zeros(widths[0]))
+            return [logarithm.then(lambda rows: rows / np.log(10))]
+        if name == "maximum" and not traced[1] and widths[0] > 1:  # And so is its clip.
+            return [self._direct("clip", [*operands, np.inf])]
+        if is_linear(name, traced):
             at = traced.index(True)
             terms = operands[at]
             if name == "add" and np.size(operands[1 - at]) in (1, widths[0]):
@@ -141,93 +162,88 @@ class Program:
 
     def _direct(self, name: str, operands: Sequence[Any]) -> Value:
         """An operation as NumPy does it."""
-        nodes = {k: self._computed(self._single(each)) for k, each in enumerate(operands) if isinstance(each, list)}
-        given = [None if k in nodes else np.asarray(each, dtype=np.float32) for k, each in enumerate(operands)]
+        given = [None if isinstance(each, list) else np.asarray(each, dtype=np.float32) for each in operands]
 
-        def compute(results: Results) -> Array:
-            arrays = [results[nodes[k]].T if each is None else each for k, each in enumerate(given)]
-            return np.atleast_2d(OPERATIONS[name](*arrays).T)
+        def compute(*arrays: Array) -> Array:
+            varying = iter(arrays)
+            result = OPERATIONS[name](*[next(varying).T if each is None else each for each in given])
+            return result.T if result.ndim == 2 else result[None]
 
-        key = (name, *(nodes[k] if each is None else each.tobytes() for k, each in enumerate(given)))
-        width = max(len(each[0].offset) if k in nodes else np.size(each) for k, each in enumerate(operands))
-        return Value(self._node(key, compute), np.zeros(1 if name == "spread" else width))
+        inputs = [self._array(each) for each in operands if isinstance(each, list)]
+        key = (name, *(None if each is None else each.tobytes() for each in given))
+        width = max(len(each[0].offset) if isinstance(each, list) else np.size(each) for each in operands)
+        return Value(self._node(compute, *inputs, key=key), np.zeros(width))
+
+    def _filtered(self, value: Value, weights: Array) -> Value:
+        """A filter's output is computed whole, since several members read it: before SNV or after, thinned or not."""
+        size, apply = len(value.offset), partial(OPERATIONS["moving_window"], weights=weights)
+        source = self._computed(Value(value.base, np.zeros(size), value.matrix))
+        if np.abs(weights.sum(axis=1)).max() < 1e-12 * np.abs(weights).max():  # A derivative ignores the mean.
+            source = self._uncentred.get(source, source)
+        return Value(self._product(source, apply(np.eye(size))), apply(value.offset[None])[0], scale=value.scale)
+
+    def _array(self, terms: Sequence[Value]) -> Node:
+        return self._computed(self._single(terms))
 
     def _single(self, terms: Sequence[Value]) -> Value:
         if len(terms) == 1:
             return terms[0]
-        total = self.total([term.then(np.asarray) for term in terms])
-        return Value(self._node(("f4", total), lambda r: r[total].astype(np.float32)), np.zeros(len(terms[0].offset)))
+        total = self._total([term.then(np.asarray) for term in terms])
+        return Value(self._node(lambda x: x.astype(np.float32), total), np.zeros(len(terms[0].offset)))
 
     def _computed(self, value: Value) -> Node:
-        scale, offset = value.scale, value.offset.astype(np.float32)[:, None]
+        offset = value.offset.astype(np.float32)[:, None]
         product = value.base if value.matrix is None else self._product(value.base, value.matrix)
-        scaled = product if scale is None else self._node(("*", product, scale), lambda r: r[product] * r[scale])
+        scaled = product if value.scale is None else self._node(np.multiply, product, value.scale)
         if np.abs(offset).max() < 1e-15:
             return scaled
-        return self._node(("+", scaled, offset.tobytes()), lambda r: r[scaled] + offset)
+        return self._node(lambda x: x + offset, scaled, key=("+", offset.tobytes()))
 
     def _product(self, base: Node, matrix: Array) -> Node:
         matrix = matrix.T.astype(np.float32, order="C")
-        key = ("@", base, matrix.shape, matrix.tobytes())
-        if key in self._known:
-            return self._known[key]
-        blocks = _banded_blocks(matrix)
-        if len(blocks) > 1 and 2 * sum(block.size for _, _, block in blocks) < matrix.size:
-            return self._node(key, lambda r: _banded_product(blocks, r[base], len(matrix)))
+        key = ("@", matrix.shape, matrix.tobytes())
+        if (key, (base,)) in self._known:
+            return self._known[key, (base,)]
+        if sparse := _picking(matrix) or _banded(matrix):
+            return self._node(sparse, base, key=key)
         # Later requests add their rows to this product, so it is put together on first use.
         requests = self._products[base]
-        stacked = cache(lambda: np.concatenate(requests))
-        shared = self._node(("@", base), lambda r: stacked() @ r[base])
+        stacked = cache(lambda: _padded(np.concatenate(requests), _QUICK_ROWS))
+        shared = self._node(lambda x: stacked() @ x, base, key="@")
         first = sum(map(len, requests))
         requests.append(matrix)
-        return self._node(key, lambda r: r[shared][first : first + len(matrix)])
+        return self._node(itemgetter(slice(first, first + len(matrix))), shared, key=key)
 
     def _kernel(self, value: Value, support: Array, shape: str, duals: Array, spreads: Array) -> Value:
-        """One operation from a base to the outputs, so that the wide arrays between never leave the cache."""
-        size, norms = len(value.offset), np.einsum("ij,ij->i", support, support)
         spreads = spreads if len(spreads) == duals.shape[1] else spreads.min()
-        wildness = (np.linalg.norm(duals, axis=0) / spreads).max() / _TAME_WEIGHTS
-        # A wide kernel's similarities are all near 1, and keep more digits as their differences from 1.
-        relative = shape == "rbf" and wildness > 1 >= wildness * 8 * norms.mean()
-        dtype = np.float32 if relative or wildness <= 1 else np.float64
-        blocks = _banded_blocks((np.eye(size) if value.matrix is None else value.matrix.T).astype(np.float32))
-        offset, weights = value.offset.astype(np.float32)[:, None], duals.T.astype(dtype)
-        # With a row of ones and one of squares under the points, one product gives the squared distances, negated.
-        matrix = np.column_stack([2 * support, -norms, -np.ones(len(support))]).astype(dtype)
-        base = self._node(("by band", value.base), lambda r: np.ascontiguousarray(r[value.base]))
-        scale, widest = value.scale, norms.max()
-
-        def outputs(results: Results) -> Array:
-            points = _banded_product(blocks, results[base], size + 2)
-            if scale is not None:
-                points[:size] *= results[scale]
-            points[:size] += offset
-            points[size:] = 1
-            points = points.astype(dtype, copy=False)
-            points[-1] = np.einsum("ij,ij->j", points[:size], points[:size])
-            near = matrix @ points
-            if shape != "rbf":
-                return weights @ similarity(np.maximum(-near, 0), shape)
-            if points[-1].max() + widest > 30:
-                np.maximum(near, -60.0, out=near)  # Subnormal numbers are very slow.
-            return weights @ (np.expm1 if relative else np.exp)(near, out=near)
-
-        return Value(self._node(outputs, outputs), relative * duals.sum(axis=0))
+        outputs = kernel_sums(support, shape, duals, (np.linalg.norm(duals, axis=0) / spreads).max())
+        return Value(self._node(outputs, self._computed(value)), np.zeros(duals.shape[1]))
 
 
-def _banded_blocks(matrix: Array) -> list[tuple[slice, slice, Array]]:
-    """A filter's or a resampling's matrix as small dense blocks, with their rows and columns."""
-    blocks = []
-    for first in range(0, len(matrix), _BAND_BLOCK):
-        rows = slice(first, min(first + _BAND_BLOCK, len(matrix)))
-        read = np.flatnonzero(matrix[rows].any(axis=0))
-        columns = slice(read[0], read[-1] + 1) if len(read) else slice(0, 1)
-        blocks.append((rows, columns, matrix[rows, columns].copy()))
-    return blocks
+def _padded(matrix: Array, multiple: int) -> Array:
+    return np.pad(matrix, [(0, -len(matrix) % multiple), (0, 0)])
 
 
-def _banded_product(blocks: list[tuple[slice, slice, Array]], x: Array, size: int) -> Array:
-    result = np.empty((size, x.shape[1]), dtype=x.dtype)
-    for rows, columns, block in blocks:
-        np.matmul(block, x[columns], out=result[rows])
-    return result
+def _picking(matrix: Array) -> Callable[[Array], Array] | None:
+    """`matrix @ x`, if the matrix only picks rows of x and scales them."""
+    if np.count_nonzero(matrix, axis=1).max() > 1:
+        return None
+    rows, gains = np.abs(matrix).argmax(axis=1), matrix.sum(axis=1, keepdims=True)
+    steps = np.unique(np.diff(rows))
+    picked = slice(rows[0], rows[-1] + 1, steps[0]) if len(steps) == 1 and steps[0] > 0 else rows
+    gain = gains if np.ptp(gains) else gains[0, 0]
+    return lambda x: x[picked] * gain
+
+
+def _banded(matrix: Array) -> Callable[[Array], Array] | None:
+    """`matrix @ x` as one batch of small dense blocks, if the matrix is narrow, as a filter's or a resampling's is."""
+    size, columns = matrix.shape
+    blocks = _padded(matrix, _BAND_BLOCK).reshape(-1, _BAND_BLOCK, columns)
+    read = np.count_nonzero(blocks, axis=1) > 0
+    first, past = read.argmax(axis=1), columns - read[:, ::-1].argmax(axis=1)
+    width = (past - first).max()
+    if len(blocks) == 1 or 2 * width > columns:
+        return None
+    rows = np.minimum(first, columns - width)[:, None] + np.arange(width)
+    blocks = np.take_along_axis(blocks, rows[:, None], axis=2)
+    return lambda x: (blocks @ x.take(rows, axis=0)).reshape(-1, x.shape[1])[:size]

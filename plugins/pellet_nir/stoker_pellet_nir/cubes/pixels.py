@@ -50,7 +50,7 @@ class PixelModel:
         """For (pixels, bands): each target's members' outputs, (outputs, pixels); NaN where `predict` gives none."""
         refused = self._refused(x)
         with np.errstate(all="ignore"):
-            each = self._program.run(x.T)[self._each]
+            each = self._run(x.T)
         if len(refused):
             each[:, refused] = np.nan
         return each
@@ -112,7 +112,7 @@ class PixelModel:
             placing = np.array([[own == m and self.names[t] == name for t, own in slots] for name in member.targets])
             outputs = program.add(Chain(intake, member.form).predict, np.array([spreads[t] for t in member.targets]))
             terms += [term.then(Project(placing.astype(float)).apply) for term in outputs]
-        self._program, self._each = program, program.total(terms)
+        self._run = program.compiled(terms)
 
         self._limits = np.array([model.heads[t].limits for t, _ in slots]).T[:, :, None]
         owners = np.arange(len(model.heads))[:, None] == [t for t, _ in slots]

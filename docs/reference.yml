@@ -135,6 +135,7 @@ rules:
     Near-copies: stoker.evaluation.copies
     Feedstocks: stoker.evaluation.compositions
     Blend weights: stoker.ensemble.weights
+    Shortened members: stoker.ensemble.compaction
     Declared directions: stoker.tuning.directions
     Declared sums and formulas: stoker.ensemble.identities
     The domain of spectra: stoker.ensemble.spectral_domain

@@ -1,10 +1,12 @@
 """From a finished search to a predictor with its scores."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from stoker.ensemble.candidates import BLENDS, Candidates
+from stoker.ensemble.compaction import compacted
 from stoker.ensemble.crossfit import cross_fit, recent_offset
 from stoker.ensemble.identities import Identities
 from stoker.ensemble.intervals import Calibration
@@ -16,7 +18,8 @@ from stoker.evaluation.grouping import Grouping
 from stoker.evaluation.metrics import Accuracy, accuracy
 from stoker.runtime import Predictor, StokerError
 from stoker.runtime.blends import Blend, Head, Member
-from stoker.runtime.forms import Chain
+from stoker.runtime.design import Design
+from stoker.runtime.forms import Chain, Form
 from stoker.runtime.parts import Array
 from stoker.runtime.predictor import Evidence
 from stoker.runtime.steps import Project
@@ -64,7 +67,7 @@ class Ensemble:
             x, spectrum = x[:, bands], spectrum.subset(bands)
         labels = data.sample.values if data.sample else [""] * len(rows)
         names = [label or f"row {row}" for label, row in zip(labels, data.rows, strict=True)]
-        return Predictor(
+        model = Predictor(
             process=data.process.name,
             inputs=data.inputs,
             spectrum=spectrum,
@@ -82,6 +85,10 @@ class Ensemble:
             record={"scores": score_table(data.targets, self.by_target, held_out)},
             constants=data.constants,
         )
+        for t, candidates in enumerate(self.by_target):
+            if candidates.blended:
+                model = compacted(model, t, partial(self._obeys, model.design, t))
+        return model
 
     def shown_trials(self, t: int) -> dict[str, TrialResult]:
         """By family, the trial that the leaderboard describes: its best or, under a limit on bands, the one in use."""
@@ -101,6 +108,13 @@ class Ensemble:
         candidates, slots = self.by_target[t], self.plan.scored[scheme]
         slots = slots[candidates.scorable[slots]]
         return accuracy(candidates.truth[slots], values[slots, t])
+
+    def _obeys(self, design: Design | None, t: int, form: Form) -> bool:
+        """Whether a form of target `t` keeps to its declared directions."""
+        directions, x = self.search.problem.directions, self.data.x[~np.isnan(self.data.y[:, t])]
+        if not design or not directions.signs[:, t].any():
+            return True
+        return directions.obedient(form, design, design.apply(x), [t]) is form
 
     def _families(self) -> list[str]:
         return list(dict.fromkeys(family for each in self.by_target for family in each.families.tolist()))

@@ -10,7 +10,7 @@ import numpy as np
 from .feedstocks import Feedstocks
 from .operations import named, operation, record, replay
 from .parts import Array, Part
-from .rows import in_blocks, stacked, taken
+from .rows import in_blocks, stacked, taken, tanh
 from .steps import Select, Step, apply_steps
 
 MATERN = {"matern32": (1.0, 0.0), "rough": (0.7, 1e-3)}
@@ -80,17 +80,21 @@ class Network(Form, kind="network"):
     layers: Sequence[Linear]
 
     def predict(self, x: Array) -> Array:
+        return in_blocks(self._outputs, x, max(layer.coefficients.shape[1] for layer in self.layers))
+
+    def _outputs(self, x: Array) -> Array:
         for layer in self.layers[:-1]:
-            x = named(np.tanh(layer.predict(x)), "unit")
+            x = named(tanh(layer.predict(x)), "unit")
         return self.layers[-1].predict(x)
 
 
-def squared_distances(a: Array, b: Array) -> Array:
-    """(len(a), len(b)) between the rows of `a` and of `b`. Centre the columns first, or digits are lost."""
-    squares = a @ (-2.0 * b.T)
-    squares += np.einsum("ij,ij->i", a, a)[:, None]
-    squares += np.einsum("ij,ij->i", b, b)
-    return np.maximum(squares, 0.0, out=squares)
+def squared_distances(a: Array, b: Array, floor: float = 0.0) -> Array:
+    """(len(a), len(b)) between the rows of `a` and `b`, plus `floor`. Centre the columns first, or digits are lost."""
+    left, right = np.empty((a.shape[1] + 2, len(a))), np.empty((len(b), a.shape[1] + 2))
+    left[:-2], left[-2], left[-1] = a.T, np.einsum("ij,ij->i", a, a), 1.0
+    right[:, :-2], right[:, -2], right[:, -1] = -2.0 * b, 1.0, np.einsum("ij,ij->i", b, b) + floor
+    squares = left.T @ right.T
+    return np.abs(squares, out=squares)  # Rounding can leave one just below zero.
 
 
 def similarity(squares: Array, shape: str) -> Array:
@@ -106,12 +110,7 @@ def similarity(squares: Array, shape: str) -> Array:
 def similarities(x: Array, support: Array, shape: str, /) -> Array:
     """(len(x), len(support)): the `similarity` of this `shape` between each row of `x` and each of `support`."""
     slope, floor = (0.0, 0.0) if shape == "rbf" else MATERN[shape]
-    # One product gives the squared distances, and `similarity` is done in place: this is most of a prediction's time.
-    left, right = np.empty((x.shape[1] + 2, len(x))), np.empty((len(support), x.shape[1] + 2))
-    left[:-2], left[-2], left[-1] = x.T, np.einsum("ij,ij->i", x, x), 1.0
-    right[:, :-2], right[:, -2], right[:, -1] = -2.0 * support, 1.0, np.einsum("ij,ij->i", support, support) + floor
-    values = left.T @ right.T
-    np.abs(values, out=values)  # Rounding can leave a square just below zero.
+    values = squared_distances(x, support, floor)  # `similarity` in place, since this is most of a prediction's time.
     if shape == "rbf":
         return np.exp(np.negative(values, out=values), out=values)
     np.negative(np.sqrt(values, out=values), out=values)

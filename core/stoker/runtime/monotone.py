@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property, reduce
+from typing import Any
 
 import numpy as np
 
@@ -54,7 +55,7 @@ class Monotone(Form, kind="monotone"):
     def predict(self, x: Array) -> Array:
         level, corrected = self.form.predict(self.held(x)), [k for k, c in enumerate(self.curves) if c is not None]
         own = self.form.predict(x) if len(corrected) < len(self.curves) else level
-        rises = in_blocks(self._rises, x, max(len(self.anchors), self._corner_shares[0][0].shape[1]))
+        rises = in_blocks(self._rises, x, len(self.anchors))
         outputs = range(len(self.curves))
         return stacked([level[:, k] + rises[:, corrected.index(k)] if k in corrected else own[:, k] for k in outputs])
 
@@ -64,9 +65,23 @@ class Monotone(Form, kind="monotone"):
 
     def _rises(self, x: Array) -> Array:
         """(rows, corrected outputs): what the curves add to the level."""
-        weights, corners = self._weights(x), self._corners(x)
-        total, curves = weights @ np.ones(len(self.anchors)), [c for c in self.curves if c is not None]
-        return stacked([((weights @ c.reshape(len(c), -1)) * corners).sum(axis=1) / total for c in curves])
+        weights = self._weights(x)
+        total = weights @ np.ones(len(self.anchors))
+        if isinstance(x, np.ndarray):  # Only the corners of a row's own cell have a share.
+            corners = self._own_corners(x)
+            sums = [
+                sum(share * np.einsum("ij,ij->i", weights, table.take(point, axis=0)) for point, share in corners)
+                for table in self._tables
+            ]
+        else:
+            shares = self._corners(x)
+            sums = [((weights @ table.T) * shares).sum(axis=1) for table in self._tables]
+        return stacked([each / total for each in sums])
+
+    @cached_property
+    def _tables(self) -> list[Array]:
+        """For each corrected output, (lattice points, anchors)."""
+        return [np.ascontiguousarray(c.reshape(len(c), -1).T) for c in self.curves if c is not None]
 
     @cached_property
     def _scaled(self) -> tuple[Array, Array, Array]:
@@ -85,17 +100,21 @@ class Monotone(Form, kind="monotone"):
         squares = stacked([z, (z * z).sum(axis=1), x[:, 0] * 0.0 + 1.0]) @ matrix
         return named(1.0 / (squares * squares), "nearness")
 
-    @cached_property
-    def _corner_shares(self) -> list[tuple[Array, Array]]:
-        """For each directed input: each lattice point's share at the first knot, and its change to each next one."""
-        points = np.indices([len(knots) for knots in self.knots]).reshape(len(self.knots), -1)
-        shares = [np.eye(len(knots))[:, point] for knots, point in zip(self.knots, points, strict=True)]
-        return [(each[:1], np.diff(each, axis=0)) for each in shares]
-
     def _corners(self, x: Array) -> Array:
         """(rows, lattice points): each point's share in a linear interpolation."""
-        shares = (
-            ((x[:, [column]] - knots[:-1]) / np.diff(knots)).clip(0.0, 1.0) @ changes + first[0]
-            for column, knots, (first, changes) in zip(self.columns, self.knots, self._corner_shares, strict=True)
-        )
+        shares = []
+        points = np.indices([len(knots) for knots in self.knots]).reshape(len(self.knots), -1)
+        for column, knots, point in zip(self.columns, self.knots, points, strict=True):
+            position = ((x[:, [column]] - knots[:-1]) / np.diff(knots)).clip(0.0, 1.0).sum(axis=1, keepdims=True)
+            shares.append(np.maximum(1.0 - abs(position - np.arange(len(knots))), 0.0)[:, point])
         return reduce(np.multiply, shares)
+
+    def _own_corners(self, x: Array) -> list[tuple[Any, Any]]:
+        """For each corner of the rows' cells: its lattice point and its entry of `_corners`, each as (rows,)."""
+        corners: list[tuple[Any, Any]] = [(0, 1.0)]
+        for column, knots in zip(self.columns, self.knots, strict=True):
+            position = np.interp(x[:, column], knots, np.arange(len(knots)))
+            below = np.fmax(position, 0.0).astype(int)
+            ends = (below, 1.0 - (position - below)), (np.minimum(below + 1, len(knots) - 1), position - below)
+            corners = [(point * len(knots) + knot, share * part) for point, share in corners for knot, part in ends]
+        return corners

@@ -19,7 +19,7 @@ from .layout import Layout, layout_of
 from .notes import Notes
 from .operations import named
 from .parts import Array, Part
-from .routing import blended_values
+from .routing import predicted_values
 from .rows import stacked, taken
 from .spectra import Spectrum
 from .steps import Step, apply_steps
@@ -213,7 +213,7 @@ class Predictor(Part, kind="predictor"):
         return share * allowed, explored * allowed, share * (1 - allowed) > 0
 
     def _values(self, x: Array, share: Array, renamed: Array) -> Array:
-        return self.finished(blended_values(self, x, share, renamed), x.T)
+        return predicted_values(self, x, share, renamed)
 
     def _cover_gaps(self, x: Array, notes: Notes) -> dict[int, Array]:
         """For each validated gap pattern, the rows that it applies to. Other rows with gaps get no prediction."""

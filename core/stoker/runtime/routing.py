@@ -8,7 +8,7 @@ import numpy as np
 from .blends import mixed
 from .forms import without_feedstocks
 from .parts import Array
-from .rows import taken
+from .rows import stacked, taken
 from .steps import apply_steps
 
 if TYPE_CHECKING:
@@ -18,8 +18,8 @@ _UNSEEN, _PARTLY_KNOWN, _KNOWN, _RENAMED = range(4)
 _BLOCK_CELLS, _LEAST_ROWS, _MOST_ROWS = 2**16, 128, 8192
 
 
-def blended_values(model: "Predictor", x: Array, share: Array, renamed: Array) -> Array:
-    """(rows, targets) before bounds and sums. The known blends have this `share`; a `renamed` row is of a new plant."""
+def predicted_values(model: "Predictor", x: Array, share: Array, renamed: Array) -> Array:
+    """(rows, targets). The known blends have this `share`; a `renamed` row is of a new plant."""
     routes = np.zeros(len(x), dtype=np.int8)
     if any(head.has_two_blends for head in model.heads):
         routes += share > 0
@@ -27,7 +27,9 @@ def blended_values(model: "Predictor", x: Array, share: Array, renamed: Array) -
     routes[renamed] = _RENAMED
     values = np.empty((len(model.heads), len(x)))
     for route, rows in _blocks(model, x, routes):
-        for own, value in zip(values, _blends(model, taken(x, rows), share[rows], route), strict=True):
+        block = taken(x, rows)
+        finished = model.finished(stacked(_blends(model, block, share[rows], route)), block.T)
+        for own, value in zip(values, finished.T, strict=True):
             own[rows] = value
     return values.T
 

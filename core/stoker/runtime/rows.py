@@ -28,6 +28,27 @@ def stacked(columns: Sequence[Any]) -> Array:
     return np.concatenate(parts, out=np.empty(shape, np.result_type(*parts))).T
 
 
+def tanh(x: Array) -> Array:
+    """`np.tanh` within 1e-15, and twice as quick on a processor without AVX-512."""
+    if not isinstance(x, np.ndarray):
+        return np.tanh(x)
+    values = np.minimum(2.0 * x, 700.0)
+    np.exp(values, out=values)
+    values += 1.0
+    return np.subtract(1.0, np.divide(2.0, values, out=values), out=values)
+
+
+def arcsinh(x: Array) -> Array:
+    """`np.arcsinh` within rounding up to 1e150, and twice as quick on a processor without AVX-512."""
+    if not isinstance(x, np.ndarray):
+        return np.arcsinh(x)
+    sizes = np.abs(x).clip(max=1e150)
+    values = sizes * sizes + 1.0
+    np.sqrt(values, out=values)
+    values += sizes
+    return np.copysign(np.log(values, out=values), x, out=values)
+
+
 def taken(x: Array, rows: Array | slice) -> Array:
     """`x[rows]`, in the memory order of `x`."""
     return x[rows] if isinstance(rows, slice) or not x.flags.f_contiguous else x.T.take(rows, axis=1).T

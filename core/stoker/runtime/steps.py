@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from .operations import named, record, replay
 from .parts import Array, Part
+from .rows import arcsinh
 
 
 class Step(Part):
@@ -59,7 +58,7 @@ class Squash(Step, kind="squash"):
     """The inverse hyperbolic sine: linear near zero, and logarithmic in both tails."""
 
     def apply(self, x: Array) -> Array:
-        return named(np.arcsinh(x), "z")
+        return named(arcsinh(x), "z")
 
 
 class Project(Step, kind="project"):

@@ -1,11 +1,11 @@
 """`report`, `optimize` and `suggest`, beside plain scripts on scikit-learn, SciPy and Matplotlib. Simulated data.
 
-The scripts get a fitted 100-tree forest and its held-out predictions for nothing, and check no interval or domain.
+Stoker has its default blend for six targets. The scripts get a fitted 100-tree forest and its held-out predictions
+for nothing, and check no interval or domain.
 """
 
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import joblib
@@ -78,11 +78,11 @@ for _ in range(5):
 """,
 }
 TASK = {"maximize": "energy_yield", "require": "hhv >= 22", "feedstock": "pine"}
-PEER = "plain script"
+PEER, ROWS = "plain script", 522
 
 
-def jobs(model: stoker.Model, rows: int, folder: Path, cold: bool) -> list[Comparison]:
-    data = stoker.example("torrefaction", rows, 1)
+def jobs(model: stoker.Model, folder: Path) -> list[Comparison]:
+    data = stoker.example("torrefaction", ROWS, 1)
     x, y = data.iloc[:, 1:-6], data.iloc[:, -6:]
     forest = ExtraTreesRegressor(random_state=0).fit(x, y)
     held = cross_val_predict(ExtraTreesRegressor(10, random_state=0), x, y, cv=2)
@@ -98,31 +98,18 @@ def jobs(model: stoker.Model, rows: int, folder: Path, cold: bool) -> list[Compa
         given = {"np": sys.modules["numpy"], "forest": forest, "x": x, "y": y, "held": held}
         repeats = 3 if job == "optimize" else 1
         peer = best_time(lambda job=job, given=given: exec(PLAIN[job], given), repeats)
-        results.append(Comparison(f"{job}, {rows} rows, Python", best_time(call, repeats), PEER, peer))
-        if cold:
-            seconds, megabytes = command(STOKER, job, path, *options, repeats=1)
-            peer = command(sys.executable, "-c", LOAD + PLAIN[job], plain, repeats=1)[0]
-            results.append(Comparison(f"{job}, {rows} rows, command line", seconds, PEER, peer, megabytes=megabytes))
+        results.append(Comparison(f"{job}, {ROWS} rows, Python", best_time(call, repeats), PEER, peer))
+        seconds, megabytes = command(STOKER, job, path, *options, repeats=1)
+        peer = command(sys.executable, "-c", LOAD + PLAIN[job], plain, repeats=1)[0]
+        results.append(Comparison(f"{job}, {ROWS} rows, command line", seconds, PEER, peer, megabytes=megabytes))
     return results
 
 
 def run() -> list[Comparison]:
-    def train(rows: int, **keywords: object) -> stoker.Model:
-        data = stoker.example("torrefaction", rows, 1)
-        return stoker.train("torrefaction", data, register=False, **keywords).model
-
+    model = stoker.train("torrefaction", stoker.example("torrefaction", ROWS, 1), register=False).model
+    stoker.report(model)  # Neither side is charged in Python for importing Matplotlib.
     with tempfile.TemporaryDirectory() as folder:
-        small = train(64, families="ridge", tune=False, workers=1)
-        stoker.report(small)  # Neither side is charged for importing Matplotlib.
-        results = jobs(small, 64, Path(folder), cold=False)
-        start = time.perf_counter()
-        usual = train(522)
-        training = time.perf_counter() - start
-        results += (timed := jobs(usual, 522, Path(folder), cold=True))
-        for report in timed[:2]:
-            share = f"{report.seconds / training:.0%} of the default training's time"
-            results.append(Comparison(report.job, report.seconds, "its training", training, share))
-        return results + jobs(train(5220, families="ridge", tune=False, workers=1), 5220, Path(folder), cold=False)
+        return jobs(model, Path(folder))
 
 
 if __name__ == "__main__":

@@ -39,7 +39,7 @@ def compare(
 def reading(folder: Path) -> list[Comparison]:
     results, path = [], folder / "table.csv"
     ours = partial(read_table, path)
-    for rows in (200, 10_000, 100_000):
+    for rows in (200, 100_000):
         runs(rows).to_csv(path, index=False)
         results.append(compare(f"Read a clean CSV, {rows:,} × 20", ours, "pandas.read_csv", partial(pd.read_csv, path)))
     script = "import sys; from stoker.read import read_table; read_table(sys.argv[1])"
@@ -53,10 +53,9 @@ def reading(folder: Path) -> list[Comparison]:
     job = "Read 100,000 × 20 with a title, a note and decimal commas"
     results.append(compare(job, ours, "pandas.read_csv, told the layout", told, 3))
 
-    for rows, bands in ((140, 256), (2000, 1000)):
-        spectra(rows, bands).to_csv(path)
-        job = f"Read spectra, {rows:,} × {bands:,}"
-        results.append(compare(job, partial(ours, spectral=True), "pandas.read_csv", partial(pd.read_csv, path), 3))
+    spectra(2000, 1000).to_csv(path)
+    job = "Read spectra, 2,000 × 1,000"
+    results.append(compare(job, partial(ours, spectral=True), "pandas.read_csv", partial(pd.read_csv, path), 3))
 
     (scans := folder / "scans").mkdir()
     for sample, scan in spectra(200, 256).iterrows():
@@ -67,27 +66,19 @@ def reading(folder: Path) -> list[Comparison]:
 
     results.append(compare("Read a folder of 200 scans", partial(read_table, scans, spectral=True), "pandas", stack, 3))
 
-    for rows in (500, 10_000):
-        write_table(runs(rows), book := folder / "table.xlsx")
-        theirs = partial(pd.read_excel, book, engine="calamine")
-        results.append(
-            compare(f"Read xlsx, {rows:,} × 20", partial(read_table, book), "pandas with calamine", theirs, 3)
-        )
-    return results
+    write_table(runs(10_000), book := folder / "table.xlsx")
+    theirs = partial(pd.read_excel, book, engine="calamine")
+    return [*results, compare("Read xlsx, 10,000 × 20", partial(read_table, book), "pandas with calamine", theirs, 3)]
 
 
 def writing(folder: Path) -> list[Comparison]:
-    results = []
-    for suffix in ("csv", "xlsx"):
-        for rows in (200, 10_000, 100_000):
-            frame, path = runs(rows), folder / f"out.{suffix}"
-            theirs = partial(
-                frame.to_csv if suffix == "csv" else partial(frame.to_excel, engine="xlsxwriter"), path, index=False
-            )
-            peer = "DataFrame.to_csv" if suffix == "csv" else "pandas with XlsxWriter"
-            job = f"Write {suffix}, {rows:,} × 20"
-            results.append(compare(job, partial(write_table, frame, path), peer, theirs, 3 if rows < 10_000 else 1))
-    return results
+    frame, text, book = runs(10_000), folder / "out.csv", folder / "out.xlsx"
+    to_csv = partial(frame.to_csv, text, index=False)
+    to_excel = partial(frame.to_excel, book, index=False, engine="xlsxwriter")
+    return [
+        compare("Write csv, 10,000 × 20", partial(write_table, frame, text), "DataFrame.to_csv", to_csv),
+        compare("Write xlsx, 10,000 × 20", partial(write_table, frame, book), "pandas with XlsxWriter", to_excel, 2),
+    ]
 
 
 def run() -> list[Comparison]:

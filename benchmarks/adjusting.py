@@ -29,7 +29,8 @@ def errors(path: str) -> pd.DataFrame:
     squares, fold = [], random.permutation(len(values)) % FOLDS
     for test in (fold == k for k in range(FOLDS)):
         models = {
-            key: stoker.train("pellet_nir", data[key][~test], targets=TARGETS, register=False).model for key in data
+            key: stoker.train("pellet_nir", data[key][~test], targets=TARGETS, workers=1, register=False).model
+            for key in data
         }
         samples = random.choice(np.flatnonzero(~test), SAMPLES, replace=False)
         for first, second in permutations(INSTRUMENTS, 2):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import cache
 from itertools import chain, permutations
 
 import numpy as np
@@ -17,7 +18,6 @@ _WORDS = [
     for analysis in (*fuels.PROXIMATE, *fuels.ULTIMATE, *fuels.STRUCTURAL, fuels.FEEDSTOCK_HHV)
     for spelling in (*fuels.plain_spellings(analysis), *analysis.abbreviations)
 ]
-_TAGGED = [(name, re.compile(rf"{word}(.*)|(.*[\W_]|[a-z]+){word}")) for name, word in _WORDS]
 _AFTER = re.compile(r"o|out(?:let)?|p|prod|f|fin(?:al)?|end|after|post|[bh]?c|ch|t|torr?|solid|residue")
 """The tags by which people mark what was measured after the run."""
 _BEFORE = re.compile(r"i|in(?:let|itial)?|0|raw|feed(?:stock)?|before|pre|bio(?:mass)?")
@@ -49,9 +49,14 @@ def product_twins(numbers: Mapping[str, Array], targets: Sequence[str]) -> dict[
 def _analyses_in(header: str) -> list[tuple[str, str]]:
     """Each way to read a header as an analysis and a tag. A symbol keeps its capital, so `char` is not C."""
     text = bare_name(header)
-    matches = ((name, pattern.fullmatch(text)) for name, pattern in _TAGGED)
+    matches = ((name, pattern.fullmatch(text)) for name, pattern in _tagged())
     tags = ((name, re.sub(r"[\W_]", "", found[1] or found[2] or "").casefold()) for name, found in matches if found)
     return [(name, tag) for name, tag in tags if len(tag) <= _LONGEST_TAG]
+
+
+@cache  # They are slow to compile, and only a table with no declared inputs needs them.
+def _tagged() -> list[tuple[str, re.Pattern[str]]]:
+    return [(name, re.compile(rf"{word}(.*)|(.*[\W_]|[a-z]+){word}")) for name, word in _WORDS]
 
 
 def _is_measured(values: Array) -> bool:

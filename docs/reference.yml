@@ -56,6 +56,7 @@ plugin-api:
     stoker.fuels:
   Families:
     stoker: [Family, Shape, Context, FormRegressor]
+    stoker.families: [mechanistic_family]
     stoker.families.genetic:
   Physical models and starters:
     stoker.families.mechanistic:

@@ -10,9 +10,10 @@ from stoker.declare.hookspecs import hookimpl
 STOKER_API = 1
 
 _ENGINE_CHOICES: dict[str, Any] = {"plain": (False, True), "imputing": IMPUTING, "across_targets": (False, True)}
-_USUAL_PROCESS = {"freedom": 1.0, "tolerance": 3.0, "kernel": "rough", "skew": 0.0}
+_USUAL_PROCESS = {"freedom": 1.0, "tolerance": 3.0, "kernel": "rough", "skew": 0.0, "bags": 1}
 # The Gaussian process has most of a blend's weight, so its first further trials each change one choice that matters.
 _PROCESS_CHANGES: list[dict[str, Any]] = [
+    {"bags": 5},
     {"plain": True},
     {"plain": True, "skew": -1.5},
     {"plain": True, "skew": 1.5},
@@ -35,7 +36,7 @@ def stoker_families() -> list[Family]:
         ),
         Family(
             "gaussian_process",
-            "stoker.families.gaussian_process:GaussianProcess",
+            "stoker.families.bagged_process:BaggedProcess",
             _gaussian_process_space,
             summary="A smooth trend, plus an offset and a deviation for each feedstock and study",
             starts=partial(_starts, [_USUAL_PROCESS], _PROCESS_CHANGES),
@@ -63,6 +64,24 @@ def stoker_families() -> list[Family]:
     ]
 
 
+def mechanistic_family(name: str, estimator: str, **declared: Any) -> Family:
+    """The family of a `MechanisticRegressor`. Its `freedom` is searched, and it is trusted most on unseen feedstocks.
+
+    Args:
+        name: The family's name.
+        estimator: The subclass, as "module:Class".
+        **declared: Further fields of `Family`, such as `summary` and `targets`.
+    """
+    usual = {"starts": [{"freedom": 1.0}], "trials": 1, "tuned_trials": 6, "trust": (1.0, 12.0)}
+    return Family(name, estimator, _mechanistic_space, multi_target=True, plain=True, **usual | declared)
+
+
+def _mechanistic_space(shape: Shape) -> dict[str, Any]:
+    from optuna.distributions import FloatDistribution
+
+    return {"freedom": FloatDistribution(0.25, 4.0, log=True)}
+
+
 def _ridge_space(shape: Shape) -> dict[str, Any]:
     from optuna.distributions import CategoricalDistribution, FloatDistribution
 
@@ -79,6 +98,7 @@ def _gaussian_process_space(shape: Shape) -> dict[str, Any]:
         "tolerance": FloatDistribution(2.5, 8.0, log=True),
         "kernel": CategoricalDistribution(["rough", "matern32", "rbf"]),
         "skew": FloatDistribution(-2.0, 2.0),
+        **({"bags": CategoricalDistribution([1, 5])} if shape.groups < shape.samples else {}),
         **_engine_space(shape),
     }
 

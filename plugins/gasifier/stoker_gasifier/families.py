@@ -5,6 +5,7 @@ from math import comb
 from typing import Any
 
 from stoker import Family, Shape
+from stoker.families import mechanistic_family
 
 # The search holds a square of the terms for each fold, and a few copies of the table of rows by terms.
 MOST_CANDIDATES = 1250
@@ -62,23 +63,12 @@ LASSO_QUADRATIC = _equation(
 )
 
 
-def _equilibrium_space(shape: Shape) -> dict[str, Any]:
-    from optuna.distributions import FloatDistribution
-
-    return {"freedom": FloatDistribution(0.25, 4.0, log=True)}
-
-
-EQUILIBRIUM = Family(
+EQUILIBRIUM = mechanistic_family(
     "equilibrium",
     "stoker_gasifier.equilibrium:Equilibrium",
-    _equilibrium_space,
     summary="Element balances with the shift and methane equilibria, and fitted corrections",
     # The priors suit a new reactor. One gasifier's own runs can move the constants further.
     starts=[{"freedom": 1.0}, {"freedom": 3.0}],
     trials=2,
-    tuned_trials=6,
-    trust=(1.0, 12.0),
     targets=("h2", "co", "co2", "ch4", "n2", "gas_yield", "gas_fuel_ratio", "gas_lhv", "cold_gas_efficiency"),
-    multi_target=True,
-    plain=True,
 )

@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 from stoker import Family, Shape
+from stoker.families import mechanistic_family
 
 # The default blend has a weakly regularised `ga_bpnn` and a strongly regularised `bpnn`.
 _WEAK = {"hidden": 14, "decay": 0.5, "composition_decay": 10.0, "iterations": 100, "networks": 4}
@@ -53,22 +54,9 @@ GA_BPNN = _network(
 )
 
 
-def _kinetics_space(shape: Shape) -> dict[str, Any]:
-    from optuna.distributions import FloatDistribution
-
-    return {"freedom": FloatDistribution(0.25, 4.0, log=True)}
-
-
-KINETICS = Family(
+KINETICS = mechanistic_family(
     "kinetics",
     "stoker_torrefaction.kinetics:Kinetics",
-    _kinetics_space,
     summary="Two devolatilisation reactions, with one balance of mass and energy",
-    starts=[{"freedom": 1.0}],
-    trials=1,
-    tuned_trials=6,
-    trust=(1.0, 12.0),
     targets=("mass_yield", "energy_yield", "fuel_ratio", "h_c", "o_c", "hhv"),
-    multi_target=True,
-    plain=True,
 )

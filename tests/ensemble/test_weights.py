@@ -36,3 +36,8 @@ def test_further_trials_are_averaged_and_the_usual_one_stays():
     errors = np.random.default_rng(0).normal(size=(40, 9)) * [1.5, 1, 1, 1, 1, 1, 1, 1, 9]
     weights = trial_weights(errors, np.arange(40), np.zeros(9), np.arange(9) == 0, np.ones(9))
     assert weights[0] > 0.1 and weights[8] == 0 and weights[1:].max() < 0.25
+
+
+def test_a_far_better_trial_displaces_the_usual_one():
+    errors = np.random.default_rng(0).normal(size=(20, 6)) * [1, 0.2, 1, 1, 1, 1]
+    assert trial_weights(errors, np.arange(20), np.zeros(6), np.arange(6) == 0, np.ones(6))[1] > 0.5

@@ -1,7 +1,7 @@
 """Choosing candidates, and their weights, from held-out errors.
 
 The best two of a family's default trials may join a blend. A tuned family joins as a weighted mean of its best five, so
-that one lucky trial cannot take over, and its default trials keep at least a fifth of that mean.
+that one lucky trial cannot take over, and its default trials stay in that mean unless they are clearly worse.
 
 Weights start from each family's `trust`, divided by its relative held-out MSE to the power 0.4 √n, for n samples or
 groups. They move towards the least-squares weights as n grows past a few hundred. Weights under 3% are dropped.
@@ -98,10 +98,13 @@ def _contenders(errors: Array, units: Array, usual: Array) -> Array:
     own = (np.arange(len(order))[:, None] == order[usual[order]][:_USUAL_OF_A_FAMILY]).astype(float)
     if usual.all():
         return own
-    better, mean = order[:_POOLED_OF_A_FAMILY], np.zeros(len(order))
-    mean[better] = blend_weights(errors[:, better], units, np.ones(len(better)), _POOL_DISCOUNT, _POOL_PULL)
+    better, trust = order[:_POOLED_OF_A_FAMILY], np.zeros(len(order))
     kept = max(_USUAL_SHARE, _DOUBTFUL_UNITS / (_DOUBTFUL_UNITS + len(np.unique(units))))
-    return (mean * (1 - kept) + kept * own.mean(axis=1) if own.size else mean)[:, None]
+    trust[better] = (1 - kept) / len(better)
+    trust += kept * own.sum(axis=1) / max(own.shape[1], 1)
+    pool = np.flatnonzero(trust)
+    trust[pool] = blend_weights(errors[:, pool], units, trust[pool], _POOL_DISCOUNT, _POOL_PULL)
+    return trust[:, None]
 
 
 def _within_band_limit(by_target: Sequence[Candidates], fold: Fold | None) -> list[Array]:

@@ -1,6 +1,10 @@
 """Stoker's default training on published tables with fixed folds, beside the peers' recorded errors.
 
 python benchmarks/accuracy.py [PART_OF_A_TASK_NAME ...] [--tables] [--jobs N] [--without-group] [--without-optional]
+    [--family NAME ...] [--trials N] [--target PART_OF_A_NAME]
+
+With --family or --trials, each fold is also trained by default, and the two are compared. `--trials 8` takes about ten
+times as long as the default.
 """
 
 import argparse
@@ -21,7 +25,7 @@ def load_task(name: str) -> tuple[dict, pd.DataFrame]:
     return json.loads((DATA / "tasks" / f"{name}.json").read_text()), pd.read_csv(DATA / "tasks" / f"{name}.csv")
 
 
-def run_fold(name: str, folds: str, target: str, fold: int, options: argparse.Namespace) -> pd.DataFrame:
+def run_fold(name: str, folds: str, target: str, fold: int, options: argparse.Namespace, search: dict) -> pd.DataFrame:
     """Train on the other folds, on one core, and predict this one from its inputs alone."""
     task, table = load_task(name)
     table = table.dropna(subset=target)
@@ -29,7 +33,8 @@ def run_fold(name: str, folds: str, target: str, fold: int, options: argparse.Na
     grouping = {} if options.without_group else {"sample" if name.startswith("nir") else "group": "group"}
     columns = [*task["inputs"], target, *grouping.values()]
     start = time.process_time()
-    result = stoker.train(task["process"], train[columns], targets=[target], workers=1, register=False, **grouping)
+    keywords = {"targets": [target], "workers": 1, "register": False} | grouping | search
+    result = stoker.train(task["process"], train[columns], **keywords)
     seconds = time.process_time() - start
 
     model = result.model
@@ -69,18 +74,28 @@ def main() -> None:
     parser.add_argument("--jobs", type=int, default=1, help="fits at a time, each on one core")
     parser.add_argument("--without-group", action="store_true", help="do not tell Stoker the groups")
     parser.add_argument("--without-optional", action="store_true", help="predict from the required inputs only")
+    parser.add_argument("--family", action="append", help="tune this family, in place of the default blend")
+    parser.add_argument("--trials", type=int, help="trials for each family")
+    parser.add_argument("--target", default="", help="only the targets with this in their name")
     options = parser.parse_args()
 
     names = [path.stem for path in sorted((DATA / "tasks").glob("*.json"))]
     names = [n for n in names if any(part in n for part in options.tasks) and not (options.tables and "nir" in n)]
-    jobs = [
-        delayed(run_fold)(name, folds, target, fold, options)
+    fits = [
+        (name, folds, target, fold)
         for name in names
         for folds, targets in load_task(name)[0]["scored"].items()
         for target in targets
+        if options.target in target
         for fold in range(5)
     ]
-    cases = summarise(pd.concat(Parallel(options.jobs)(jobs)))
+
+    def measure(**search: object) -> pd.DataFrame:
+        return summarise(pd.concat(Parallel(options.jobs)(delayed(run_fold)(*fit, options, search) for fit in fits)))
+
+    cases = measure(families=options.family, trials=options.trials)
+    if options.family or options.trials:
+        cases[["over_default", "over_default_time"]] = (cases / measure())[["rmse", "seconds"]]
     print(cases.to_string(float_format="%.3f"))
 
     kinds = ["spectra" if task.startswith("nir") else folds for task, folds, _ in cases.index]

@@ -72,7 +72,7 @@ def mechanistic_family(name: str, estimator: str, **declared: Any) -> Family:
         estimator: The subclass, as "module:Class".
         **declared: Further fields of `Family`, such as `summary` and `targets`.
     """
-    usual = {"starts": [{"freedom": 1.0}], "trials": 1, "tuned_trials": 6, "trust": (1.0, 12.0)}
+    usual: dict[str, Any] = {"starts": [{"freedom": 1.0}], "trials": 1, "tuned_trials": 6, "trust": (1.0, 12.0)}
     return Family(name, estimator, _mechanistic_space, multi_target=True, plain=True, **usual | declared)
 
 

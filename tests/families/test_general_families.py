@@ -82,6 +82,7 @@ def test_a_plain_trial_sees_no_features_and_no_transformed_target():
 
 def test_a_large_table_is_approximated_and_says_so(problem, monkeypatch):
     x, y, context = problem
+    y = y + 10 * y.std() * (np.arange(48) == 7)  # A mistyped value must count as little as in the exact fit.
     exact = gaussian_process.GaussianProcess(random_state=0).fit(x, y, context)
     monkeypatch.setattr(gaussian_process, "EXACT_ROWS", 10)
     monkeypatch.setattr(gaussian_process, "SUPPORT_ROWS", 44)

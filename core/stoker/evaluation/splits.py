@@ -22,7 +22,7 @@ from stoker.schema.dataset import Dataset
 
 FOLDS = 5
 NESTED_UP_TO_SAMPLES = 60
-SHARED_FROM_SAMPLES = 600
+SHARED_FROM_SAMPLES = 500
 MAX_LOO_SAMPLES = 500
 EXTRA_SCHEMES = ("loo", "holdout", "kennard-stone")
 _LEAST_TRAINING_SHARE = 0.45

@@ -20,9 +20,9 @@ from stoker.runtime.steps import Scale, Step, apply_steps
 TUNING_ROWS = 450
 EXACT_ROWS = 2000
 SUPPORT_ROWS = 1000
-_BLOCK_ROWS = 2000
-_ROUGH_ROWS, _ROUGH_STEPS = 200, 10
-_FINAL_STEPS = 14
+_BLOCK_ROWS = 500
+_ROUGH_ROWS, _ROUGH_STEPS = 200, 12
+_FINAL_STEPS = 8
 _ROUNDING = 0.25
 
 
@@ -73,7 +73,7 @@ class GaussianProcess(FormRegressor):
         self.approximate_ = len(y) > EXACT_ROWS
         if self.approximate_:
             support = rows.take(np.sort(random.permutation(len(y))[:SUPPORT_ROWS]))
-            weights = _solve_on_support(covariance, rows, support, y)
+            weights = _solve_on_support(covariance, rows, support, y, self.tolerance)
         else:
             support, weights = rows, _solve_robustly(covariance, rows, y, self.tolerance)
         forms = _trend_forms(covariance, steps, support, weights * scale, mean)
@@ -138,15 +138,21 @@ def _solve_robustly(covariance: Covariance, rows: Rows, y: Array, tolerance: flo
     return cho_solve(factor, y.astype(matrix.dtype), check_finite=False).astype(float)
 
 
-def _solve_on_support(covariance: Covariance, rows: Rows, support: Rows, y: Array) -> Array:
-    """The subset-of-regressors approximation: every row is fitted, through the support rows' basis functions."""
+def _solve_on_support(covariance: Covariance, rows: Rows, support: Rows, y: Array, tolerance: float) -> Array:
+    """The subset-of-regressors approximation: every row is fitted, through the support rows' basis functions.
+
+    Outliers are found within blocks of rows, which keep a study together.
+    """
     inner = covariance.between(support, support)
     root = np.linalg.cholesky(inner + 1e-8 * inner.trace() / len(inner) * np.eye(len(inner)))
-    gram, moment = covariance.variances[terms.NOISE] * np.eye(len(inner)), np.zeros(len(inner))
-    for block in np.array_split(np.arange(len(y)), len(y) // _BLOCK_ROWS + 1):
-        basis = solve_triangular(root, covariance.between(rows.take(block), support).T, lower=True, check_finite=False)
+    noise = covariance.variances[terms.NOISE]
+    gram, moment = noise * np.eye(len(inner)), np.zeros(len(inner))
+    for block in np.array_split(np.argsort(rows.studies, kind="stable"), len(y) // _BLOCK_ROWS + 1):
+        some = rows.take(block)
+        trust = np.sqrt(noise / (noise + _excess_noise(covariance.with_noise(some), y[block], tolerance)))
+        basis = trust * solve_triangular(root, covariance.between(some, support).T, lower=True, check_finite=False)
         gram += basis @ basis.T
-        moment += basis @ y[block]
+        moment += basis @ (trust * y[block])
     return solve_triangular(root.T, cho_solve(cho_factor(gram), moment))
 
 

@@ -103,9 +103,16 @@ class Likelihood:
         self._trend = slice(len(_PRIOR_VARIANCES), len(_PRIOR_VARIANCES) + count)
 
     def maximise(self, start: Array, iterations: int) -> Array:
-        bounds = [(centre - 12, centre + 6) for centre in self.prior]
+        # Every row tells about the noise, so its optimum is far sharper. On a like scale, fewer steps are needed.
+        scale = np.where(np.arange(len(start)) == NOISE, min(1.0, 5 / np.sqrt(len(self.y))), 1.0)
+
+        def scaled(point: Array) -> tuple[float, Array]:
+            value, gradient = self(point * scale)
+            return value, gradient * scale
+
+        bounds = (self.prior[:, None] + [-12, 6]) / scale[:, None]
         options = {"maxiter": iterations, "maxfun": iterations + 4, "ftol": 1e-4}
-        return minimize(self, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
+        return scale * minimize(scaled, start / scale, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
 
     def covariance(self, theta: Array) -> Covariance:
         values = np.exp(theta)

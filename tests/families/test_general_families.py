@@ -146,7 +146,7 @@ def test_many_noisy_rows_are_solved_in_single_precision_to_the_same_result(noise
     assert covariance.with_noise(rows).dtype == precision
     matrix = covariance.between(rows, rows)
     exact = np.linalg.solve(matrix + covariance.variances[likelihood.NOISE] * np.eye(150), y)
-    weights = gaussian_process._solve_robustly(covariance, rows, y, 1e6)
+    weights = gaussian_process._solve(covariance, rows, y, np.ones(150))
     np.testing.assert_allclose(matrix @ weights, matrix @ exact, atol=1e-4)
     found = np.append(*posterior(theta))
     monkeypatch.setattr(likelihood, "_SINGLE_ROWS", 150)

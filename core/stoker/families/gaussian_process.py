@@ -20,7 +20,7 @@ from stoker.runtime.steps import Scale, Step, apply_steps
 TUNING_ROWS = 450
 EXACT_ROWS = 2000
 SUPPORT_ROWS = 1000
-_BLOCK_ROWS = 500
+_BLOCK_ROWS = 600
 _ROUGH_ROWS, _ROUGH_STEPS = 200, 12
 _FINAL_STEPS = 8
 _ROUNDING = 0.25
@@ -70,12 +70,13 @@ class GaussianProcess(FormRegressor):
         settings = _varies_within(rows.z, labels) & local
         self.covariance_ = covariance = self._tune(rows.take(tuning), y[tuning], settings)
 
+        noise_factors = _noise_factors(covariance, rows, y, self.tolerance)
         self.approximate_ = len(y) > EXACT_ROWS
         if self.approximate_:
             support = rows.take(np.sort(random.permutation(len(y))[:SUPPORT_ROWS]))
-            weights = _solve_on_support(covariance, rows, support, y, self.tolerance)
+            weights = _solve_on_support(covariance, rows, support, y, noise_factors)
         else:
-            support, weights = rows, _solve_robustly(covariance, rows, y, self.tolerance)
+            support, weights = rows, _solve(covariance, rows, y, noise_factors)
         forms = _trend_forms(covariance, steps, support, weights * scale, mean)
         if feedstocks:
             forms.append(_local_form(covariance, steps, support, weights * scale, feedstocks, rows))
@@ -88,8 +89,7 @@ class GaussianProcess(FormRegressor):
         rough = likelihood.covariance(theta := likelihood.maximise(likelihood.prior, _ROUGH_STEPS))
         if len(y) > _ROUGH_ROWS:
             likelihood = Likelihood(rows, y, settings, self.freedom, self.kernel)
-        excess = _excess_noise(rough.with_noise(rows), y, self.tolerance)
-        likelihood.noise_factors = 1 + excess / rough.variances[terms.NOISE]
+        likelihood.noise_factors = _noise_factors(rough, rows, y, self.tolerance)
         return likelihood.covariance(likelihood.maximise(theta, _FINAL_STEPS))
 
     def describe(self) -> dict[str, Any]:
@@ -131,28 +131,33 @@ def _excess_noise(matrix: Array, y: Array, tolerance: float) -> Array:
     return np.maximum((root @ (root.T @ y.astype(root.dtype)) * variance / tolerance) ** 2 - variance, 0.0)
 
 
-def _solve_robustly(covariance: Covariance, rows: Rows, y: Array, tolerance: float) -> Array:
-    matrix = covariance.with_noise(rows)
-    matrix[np.diag_indices(len(y))] += _excess_noise(matrix, y, tolerance)
-    factor = cho_factor(matrix, overwrite_a=True, check_finite=False)
+def _noise_factors(covariance: Covariance, rows: Rows, y: Array, tolerance: float) -> Array:
+    """Each row's noise, as a multiple of the usual. Outliers are found within blocks that keep a study together."""
+    excess = np.empty(len(y))
+    for block in _blocks(np.argsort(rows.studies, kind="stable")):
+        excess[block] = _excess_noise(covariance.with_noise(rows.take(block)), y[block], tolerance)
+    return 1 + excess / covariance.variances[terms.NOISE]
+
+
+def _blocks(rows: Array) -> list[Array]:
+    return np.array_split(rows, len(rows) // _BLOCK_ROWS + 1)
+
+
+def _solve(covariance: Covariance, rows: Rows, y: Array, noise_factors: Array) -> Array:
+    factor = cho_factor(matrix := covariance.with_noise(rows, noise_factors), overwrite_a=True, check_finite=False)
     return cho_solve(factor, y.astype(matrix.dtype), check_finite=False).astype(float)
 
 
-def _solve_on_support(covariance: Covariance, rows: Rows, support: Rows, y: Array, tolerance: float) -> Array:
-    """The subset-of-regressors approximation: every row is fitted, through the support rows' basis functions.
-
-    Outliers are found within blocks of rows, which keep a study together.
-    """
-    inner = covariance.between(support, support)
+def _solve_on_support(covariance: Covariance, rows: Rows, support: Rows, y: Array, noise_factors: Array) -> Array:
+    """The subset-of-regressors approximation: every row is fitted, through the support rows' basis functions."""
+    inner, trust = covariance.between(support, support), noise_factors**-0.5
     root = np.linalg.cholesky(inner + 1e-8 * inner.trace() / len(inner) * np.eye(len(inner)))
-    noise = covariance.variances[terms.NOISE]
-    gram, moment = noise * np.eye(len(inner)), np.zeros(len(inner))
-    for block in np.array_split(np.argsort(rows.studies, kind="stable"), len(y) // _BLOCK_ROWS + 1):
-        some = rows.take(block)
-        trust = np.sqrt(noise / (noise + _excess_noise(covariance.with_noise(some), y[block], tolerance)))
-        basis = trust * solve_triangular(root, covariance.between(some, support).T, lower=True, check_finite=False)
+    gram, moment = covariance.variances[terms.NOISE] * np.eye(len(inner)), np.zeros(len(inner))
+    for block in _blocks(np.arange(len(y))):
+        basis = solve_triangular(root, covariance.between(rows.take(block), support).T, lower=True, check_finite=False)
+        basis *= trust[block]
         gram += basis @ basis.T
-        moment += basis @ (trust * y[block])
+        moment += basis @ (trust[block] * y[block])
     return solve_triangular(root.T, cho_solve(cho_factor(gram), moment))
 
 

@@ -63,14 +63,14 @@ class Covariance:
         matrix[study] += v[STUDY_OFFSET] + v[STUDY] * close + own * (v[OWN_OFFSET] + v[OWN] * close)
         return matrix + v[SETTINGS] * near
 
-    def with_noise(self, rows: Rows) -> Array:
+    def with_noise(self, rows: Rows, noise_factors: Array | float = 1.0) -> Array:
         """The covariance of these rows' measurements. Only the upper triangle is filled, in LAPACK's order."""
         size = len(rows.z)
         matrix: Array = np.zeros((size, size), precision := self.precision(size))
         for start in range(0, size, _BLOCK_ROWS):  # A block stays in the processor's cache.
             block, before = slice(start, start + _BLOCK_ROWS), slice(start + _BLOCK_ROWS)
             matrix[block, before] = self.between(rows.take(block), rows.take(before), precision)
-        matrix.flat[:: size + 1] += self.variances[NOISE]
+        matrix.flat[:: size + 1] += self.variances[NOISE] * noise_factors
         return matrix.T
 
 

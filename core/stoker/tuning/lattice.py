@@ -38,7 +38,7 @@ class Lattice:
 
         exact = np.isin(names, [design.inputs[j].name for j in composition])
         cells = np.where(exact, x * self.factors, ((x - x.mean(axis=0)) * self.factors / _CELL).round()) + 0.0
-        _, first, setting = np.unique(cells, axis=0, return_index=True, return_inverse=True)
+        _, first, setting = np.unique(cells[:, varied], axis=0, return_index=True, return_inverse=True)
         least = max(_LEAST_POINTS, _KNOTS_OF_AN_INPUT ** len(inputs))
         kept = _spread(len(first), _MOST_PREDICTIONS // least)
         self.anchors, self._few = x[first[kept]], x[first[_spread(len(first), _FEW_ANCHORS)]]

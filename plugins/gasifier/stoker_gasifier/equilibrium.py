@@ -67,10 +67,10 @@ def equilibrium_gas(
     most = np.minimum(np.minimum(carbon, hydrogen / 2), (2 * carbon + hydrogen - oxygen) / 4)
     logit = -4.0
     for _ in range(_NEWTON_STEPS):
-        share = logistic(logit)
+        share = 1 / (1 + np.exp(-logit))  # Quicker than `logistic`, and safe since the logit is clipped.
         gas = gas_with(most * share)
         total = sum(gas.values()) + inert
-        quotient = gas["co"] * gas["h2"] ** 3 / (gas["ch4"] * gas["h2o"] * total**2)
+        quotient = gas["co"] * gas["h2"] * gas["h2"] ** 2 / (gas["ch4"] * gas["h2o"] * total**2)
         slope = 1 + 3 * share + gas["ch4"] * (1 - share) / (gas["h2o"] + gas["co2"])
         logit = np.clip(logit + (np.log(quotient) - log_reforming) / slope, -18.0, 8.0)
     return gas_with(most * logistic(logit))
@@ -117,9 +117,10 @@ class Equilibrium(MechanisticRegressor):
         kelvin = np.clip(x.get("temperature", 800.0), 300.0, 1800.0) + 273.15
 
         scores = ((kelvin - 1073.15) / 100, (ratio - 0.27) / 0.1, np.log((water + 0.3) / 0.6), (oxygen - 0.62) / 0.3)
+        conditions = {name: np.clip(score, -3.0, 3.0) for name, score in zip(_CONDITIONS, scores, strict=True)}
 
         def corrected(name: str) -> Any:
-            trend = sum(k[f"{name}_{c}"] * np.clip(s, -3.0, 3.0) for c, s in zip(_CONDITIONS, scores, strict=True))
+            trend = sum(k[f"{name}_{condition}"] * score for condition, score in conditions.items())
             return k[name] + trend + k.get(f"{name}_offset", 0.0)
 
         converted = named(logistic(corrected("conversion")), "carbon conversion")

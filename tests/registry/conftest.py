@@ -21,6 +21,15 @@ from stoker_registry.store.layout import sqlite_address
 from stoker_registry.store.settings import import_mlflow
 
 
+@pytest.fixture(scope="session", autouse=True)
+def migrations_are_read_once():
+    """MLflow would load all its migrations twice for each new workspace, to learn the name of the last."""
+    utilities = import_mlflow(sql=True).store.db.utils
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(utilities, "_get_latest_schema_revision", cache(utilities._get_latest_schema_revision))
+        yield
+
+
 @pytest.fixture(scope="session")
 def runs():
     """`runs(rows, seed)` is a simulated table whose first rows do not depend on how many are asked for."""

@@ -1,5 +1,6 @@
 """Kills, full disks, simultaneous trainings and moves. Children are forked, so they start with everything imported."""
 
+import gc
 import hashlib
 import multiprocessing
 import os
@@ -35,11 +36,12 @@ WRITERS = ("stoker_registry/store", "journal", "archive.py", "stoker/write", "ml
 
 @pytest.fixture
 def train(runs, fit):
-    return lambda seed=0: fit(runs(30), register=True, name="kiln", seed=seed)
+    return lambda seed=0: fit(runs(30), targets="gas", register=True, name="kiln", seed=seed)
 
 
 def fork(job):
-    child = multiprocessing.get_context("fork").Process(target=job)
+    # Without the collector, a child does not copy the memory that it shares with its parent.
+    child = multiprocessing.get_context("fork").Process(target=lambda: (gc.disable(), job()))
     child.start()
     return child
 
@@ -136,7 +138,6 @@ def test_a_kill_while_a_workspace_is_born_leaves_it_usable(model, tmp_path, monk
 
 
 def test_a_kill_while_layout_1_is_migrated_loses_nothing(frozen_workspace):
-    import_mlflow(sql=True)
     frozen_workspace()
     registry.models()
     frozen_workspace()
@@ -164,7 +165,6 @@ def on_a_full_disk(job, room, words="Cannot|Could not"):
 
 @pytest.mark.parametrize("room", [0, 2_000, 20_000, 200_000])
 def test_a_full_disk_loses_nothing(train, home, room):
-    import_mlflow(sql=True)
     assert on_a_full_disk(train, room)
     registry.promote(train())
     train()
@@ -183,14 +183,12 @@ def test_a_full_disk_does_not_keep_a_model_from_loading(frozen_workspace):
         resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
         assert stoker.load("gasifier@staging").reference == "gasifier/2"
 
-    import_mlflow(sql=True)
     frozen_workspace()
     assert exit_code(load) == 0
 
 
 def test_four_trainings_at_once_on_an_empty_workspace(train, home, model):
     model()
-    import_mlflow(sql=True)
     start = multiprocessing.get_context("fork").Barrier(4)
     children = [fork(lambda seed=seed: (start.wait(), train(seed))) for seed in range(4)]
     for child in children:

@@ -5,6 +5,8 @@ the training's own imports; this process uses another.
 """
 
 import atexit
+import copy
+import io
 import os
 import pickle
 import subprocess
@@ -63,11 +65,21 @@ def call(function: Callable[..., T], *arguments: Any) -> T:
     return function(*arguments)
 
 
-def _hand_over(*job: Any) -> bool:
-    import cloudpickle  # A model may hold a class from a plugin file.
+class _StoredParts(pickle.Pickler):
+    """Sends a plugin's form as a file would hold it. Its class would have the other process import scikit-learn."""
 
+    def reducer_override(self, value: Any) -> Any:
+        from stoker.runtime.parts import Part
+
+        if isinstance(value, Part) and (stored := value.stored()) is not value:
+            return copy.copy, (stored,)
+        return NotImplemented
+
+
+def _hand_over(*job: Any) -> bool:
     with suppress(Exception):
-        pickle.dump(cloudpickle.dumps(job), _process.stdin)
+        _StoredParts(packed := io.BytesIO()).dump(job)
+        pickle.dump(packed.getvalue(), _process.stdin)
         _process.stdin.flush()
         return bool(_process.stdout.read(1) == _ACCEPTED)
     return False
@@ -78,12 +90,14 @@ def serve() -> None:
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What MLflow prints must not be taken for an answer.
     with suppress(KeyboardInterrupt, EOFError, BrokenPipeError):
-        from stoker.tuning.own_process import tune_own_process
+        from stoker.tuning import own_process
 
-        tune_own_process()
-        from stoker.runtime import StokerError
+        own_process.is_command = True
+        own_process.tune_own_process()
+        with own_process.setting_up():
+            from stoker.runtime import StokerError
 
-        pickle.load(sys.stdin.buffer)()
+            pickle.load(sys.stdin.buffer)()
         while True:
             try:
                 function, arguments = pickle.loads(pickle.load(sys.stdin.buffer))

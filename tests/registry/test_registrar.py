@@ -4,11 +4,14 @@ import os
 import subprocess
 import sys
 import threading
+from operator import methodcaller
 
+import numpy as np
 import pytest
 
 import stoker
 from stoker import StokerError
+from stoker.runtime.forms import Form, Traced
 from stoker_registry import registrar
 from stoker_registry.store.client import check_name
 
@@ -28,6 +31,16 @@ def test_results_and_refusals_come_back_and_a_death_is_reported(started):
     with pytest.raises(StokerError, match="has died"):
         registrar.call(os._exit, 1)
     assert registrar.call(os.getpid) == os.getpid()
+
+
+class Doubled(Form):
+    def predict(self, x):
+        return 2 * x
+
+
+def test_a_plugins_form_travels_without_its_class(started):
+    assert registrar.call(type, Doubled()) is Traced
+    assert registrar.call(methodcaller("predict", np.ones((1, 1))), Doubled()).tolist() == [[2.0]]
 
 
 class Unreadable:

@@ -2,7 +2,8 @@
 
 Stored trials are dropped if they are damaged, if any loaded Python file has changed, or if one of their folds gives
 other predictions when it is fitted again. A finished search is never reused. A sampler that was given as an object
-loses its state, so a resumed search may then go on to other settings.
+loses its state, so a resumed search may then go on to other settings. After 30 days, the next training
+deletes the stored trials.
 """
 
 import json

@@ -2,10 +2,12 @@
 
 import atexit
 import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 
 is_command = False
-"""Whether this process is the `stoker` program itself, and not a program that calls Stoker."""
+"""Whether this process belongs to the `stoker` program itself, and not a program that calls Stoker."""
 
 
 @cache
@@ -14,3 +16,17 @@ def tune_own_process() -> None:
     gc.set_threshold(200_000)  # Imports make many objects and no garbage. Searching them is a third of a short run.
     atexit.register(gc.freeze)
     bytes(30 * 2**20)  # Once glibc has freed a large block, it keeps smaller ones for reuse, which saves page faults.
+
+
+@contextmanager
+def setting_up() -> Iterator[None]:
+    """In the program's own processes, never search for garbage among what this block makes: it is there to stay."""
+    if not is_command:
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()

@@ -104,10 +104,11 @@ def rewriting(folder: Path, occasion: str) -> Iterator[str]:
 def upgrade(folder: Path) -> None:
     """Give the database the installed MLflow's tables, through a copy: the migrations are not one transaction."""
     revision = "" if is_empty(folder) else _revision(folder)
-    if revision == _revisions()[0]:
+    if revision and revision == _revisions()[0]:
         return
     if revision and revision not in _revisions():
         raise StokerError(f"{folder / DATABASE} was written by a later MLflow. Run: pip install --upgrade mlflow")
+    import_mlflow(sql=True)
     from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
     from stoker_registry.store.engines import closing_address
@@ -127,6 +128,7 @@ def _connect_to(address: str) -> closing[sqlite3.Connection]:
 
 
 def _migrate(address: str) -> None:
+    import_mlflow(sql=True)
     from mlflow.db import commands
 
     commands(["upgrade", address], standalone_mode=False)

@@ -1,7 +1,8 @@
 """Using MLflow with its telemetry off, and with the caller's environment and logging left as they were.
 
 While Stoker talks to a server, it limits MLflow to 2 retries and 30 seconds. `MLFLOW_HTTP_REQUEST_MAX_RETRIES` and
-`MLFLOW_HTTP_REQUEST_TIMEOUT` change that.
+`MLFLOW_HTTP_REQUEST_TIMEOUT` change that. Stoker reads a server without importing MLflow, unless an MLflow plugin or an
+unusual `MLFLOW_` variable needs MLflow's own client.
 """
 
 import logging

@@ -57,10 +57,12 @@ def command(
 ) -> None:
     """Tune, score and register a model."""
     from stoker.cli.head_start import head_start
+    from stoker.tuning.own_process import setting_up
 
-    head_start(workers, scheduler)
-    from stoker.declare.catalog import installed
-    from stoker.training import train
+    with setting_up():
+        head_start(workers, scheduler)
+        from stoker.declare.catalog import installed
+        from stoker.training import train
 
     if repeat and process and process not in installed().processes and (not data or Path(process).exists()):
         data, process = [Path(process), *(data or ())], None

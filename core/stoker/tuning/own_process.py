@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -16,6 +17,12 @@ def tune_own_process() -> None:
     gc.set_threshold(200_000)  # Imports make many objects and no garbage. Searching them is a third of a short run.
     atexit.register(gc.freeze)
     bytes(30 * 2**20)  # Once glibc has freed a large block, it keeps smaller ones for reuse, which saves page faults.
+
+
+def spare_blas_threads() -> None:
+    """For a program whose fits each use one thread. OpenBLAS's idle threads spin after every import and fork."""
+    if is_command:
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 @contextmanager

@@ -57,8 +57,9 @@ def command(
 ) -> None:
     """Tune, score and register a model."""
     from stoker.cli.head_start import head_start
-    from stoker.tuning.own_process import setting_up
+    from stoker.tuning.own_process import setting_up, spare_blas_threads
 
+    spare_blas_threads()
     with setting_up():
         head_start(workers, scheduler)
         from stoker.declare.catalog import installed

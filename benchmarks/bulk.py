@@ -26,10 +26,10 @@ _SCORED_ROWS = 2000
 Case = tuple[str, int, str | None]
 """A process, its number of training rows, and its one target, or None for all six."""
 _USUAL: list[Case] = [("torrefaction", 40, "mass_yield"), ("gasifier", 500, "h2"), ("table", 500, "y")]
-_USUAL += [("torrefaction", 200, None)]
+_USUAL += [("torrefaction", 100, None)]
 _FURTHER: list[Case] = [("torrefaction", 500, "mass_yield"), ("torrefaction", 2000, "mass_yield")]
 _FURTHER += [("gasifier", 40, "h2"), ("gasifier", 2000, "h2"), ("table", 40, "y"), ("table", 2000, "y")]
-_FURTHER += [("gasifier", 200, None)]
+_FURTHER += [("gasifier", 500, None)]
 
 
 def simulated(process: str, rows: int, seed: int) -> pd.DataFrame:

@@ -70,12 +70,13 @@ def few_terms(
             break
         chosen.append(best)
         factor[k] = (gram[best] - factor[:k, best] @ factor[:k]) / np.sqrt(left[best])
-        gains[k] = moments[best] / np.sqrt(left[best])
+        factor[k, best] = np.sqrt(left[best])  # The same, but rounding cannot make it zero.
+        gains[k] = moments[best] / factor[k, best]
         moments, left, error = moments - gains[k] * factor[k], left - factor[k] ** 2, error - gains[k] ** 2
         left[best], allowed = 0.0, min((k + 1) / costly, 1.0)
         if error <= allowed * len(fitted) and not k % (1 + k // 16):  # A long list is checked less often.
-            upper, weights = np.triu(factor[: k + 1, chosen]), np.zeros(len(gram))
-            weights[chosen] = nnls(upper, gains[: k + 1])[0] if positive else solve_triangular(upper, gains[: k + 1])
+            upper, right, weights = np.triu(factor[: k + 1, chosen]), gains[: k + 1], np.zeros(len(gram))
+            weights[chosen] = nnls(upper, right, maxiter=100 * most)[0] if positive else solve_triangular(upper, right)
             if probes.miss(own @ weights - goal for own, goal in checks) ** 2 <= allowed:
                 return weights
     return None

@@ -102,22 +102,30 @@ def _greatest(row: Array, values: Array, rows: int) -> Array:
     return greatest
 
 
+def _without_gaps(compositions: Array, fill: float) -> Array:
+    gaps = np.isnan(compositions)
+    return np.where(gaps, fill, compositions) if gaps.any() else compositions
+
+
 def _order(compositions: Array) -> Array:
     mixture = np.pi ** -np.arange(compositions.shape[1])  # A plain sum is 100% for many feedstocks.
-    return np.argsort(np.einsum("ij,j->i", np.where(np.isnan(compositions), -1.0, compositions), mixture))
+    # Unlike a matrix product, this rounds equal rows alike.
+    return np.argsort(np.einsum("ij,j->i", _without_gaps(compositions, -1.0), mixture))
 
 
 def _distinct(compositions: Array) -> tuple[Array, Array]:
     """Each composition about once, with `GAP` for a gap, and each row's position among those."""
-    asked, of_row = np.where(np.isnan(compositions), GAP, compositions), np.arange(len(compositions))
+    asked, of_row = _without_gaps(compositions, GAP), np.arange(len(compositions))
     if len(asked) < _FEW_ROWS:
         return asked, of_row
-    ordered = taken(asked, order := _order(compositions))
-    changes = np.append(True, (ordered[1:] != ordered[:-1]).any(axis=1))
+    order, changes = _order(compositions), of_row == 0
+    for column in asked.T:
+        ordered = column[order]
+        changes[1:] |= ordered[1:] != ordered[:-1]
     if changes.all():
         return asked, of_row
     of_row[order] = np.cumsum(changes) - 1
-    return taken(ordered, np.flatnonzero(changes)), of_row
+    return taken(asked, order[changes]), of_row
 
 
 def _nearest(asked: Array, known: Array) -> Array:

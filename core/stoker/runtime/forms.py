@@ -16,6 +16,7 @@ from .steps import Select, Step, apply_steps
 MATERN = {"matern32": (1.0, 0.0), "rough": (0.7, 1e-3)}
 """`(slope, floor)` of the kernels (1 + slope r) exp(-r), where r² = d² + floor. "rough" mixes the Matérn kernels of
 orders 1/2 and 3/2, and its floor rounds off the cusp at zero."""
+_SMALL_BATCH = 64
 
 
 class Form(Part):
@@ -211,16 +212,12 @@ class FeedstockKernel(Form, kind="feedstock_kernel"):
         if not len(row):
             return np.zeros((len(x), 1))
         z, values = apply_steps(self.steps, taken(x, row)), np.empty(len(row))
-        order = np.argsort(feedstock, kind="stable")
-        for own in np.split(order, np.flatnonzero(np.diff(feedstock[order])) + 1):
-            values[own] = self._kernel(feedstock[own[0]]).predict(taken(z, own))[:, 0]
+        for own in _batches(feedstock):  # Only the rows of these feedstocks' own studies count.
+            present, output = np.unique(feedstock[own], return_inverse=True)
+            rows = np.flatnonzero((weights := self._weights[:, present]).any(axis=1))
+            kernel = Kernel(self.support[rows], weights[rows], self.offsets[present], "matern32")
+            values[own] = kernel.predict(taken(z, own))[np.arange(len(own)), output]
         return np.bincount(row, values * self.feedstocks.shares(x, pairs), len(x))[:, None]
-
-    def _kernel(self, feedstock: int) -> Kernel:
-        """What one feedstock adds. Only its own study's rows count."""
-        rows = np.flatnonzero(self.studies[self.support_feedstocks] == self.studies[feedstock])
-        weights = self.study_weights[rows] + (self.support_feedstocks[rows] == feedstock) * self.own_weights[rows]
-        return Kernel(self.support[rows], weights[:, None], self.offsets[feedstock], "matern32")
 
     @cached_property
     def _weights(self) -> Array:
@@ -238,6 +235,16 @@ class FeedstockKernel(Form, kind="feedstock_kernel"):
         near = similarities(apply_steps(self.steps, x), self.support, "matern32")
         values = (near * (own + study)).sum(axis=1, keepdims=True) + looked_up(found, self.offsets)
         return np.where(found >= 0, values, 0.0)
+
+
+def _batches(labels: Array) -> list[Array]:
+    """The positions of each label. Rare labels share a batch, since each batch has a fixed cost."""
+    order = np.argsort(labels, kind="stable")
+    if len(order) <= _SMALL_BATCH:
+        return [order]
+    starts = np.flatnonzero(np.diff(labels[order], prepend=-1))
+    crossing = np.diff(starts // _SMALL_BATCH, append=len(order) // _SMALL_BATCH) > 0
+    return np.split(order, starts[1:][crossing[:-1] | crossing[1:]])
 
 
 def without_feedstocks(part: Any) -> Any:

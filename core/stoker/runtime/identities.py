@@ -9,7 +9,7 @@ from .columns import Column
 from .formula import defined, evaluate
 from .operations import named
 from .parts import Array, Part
-from .rows import stacked
+from .rows import outer, stacked
 
 
 class Total(Part, kind="total"):
@@ -33,7 +33,7 @@ class Total(Part, kind="total"):
         parts = named(values[:, self.targets], [f"{name} open" for name in names])
         total = named(np.minimum(parts.sum(axis=1), self.total), "total") if self.at_most else self.total
         shortfall = named(total - parts.sum(axis=1), "shortfall")
-        parts = named(np.maximum(parts + shortfall[:, None] * self.shares, 0.0), [f"{name} shared" for name in names])
+        parts = named(np.maximum(parts + outer(shortfall, self.shares), 0.0), [f"{name} shared" for name in names])
         if not free.all():
             room = np.maximum(total - parts @ (1.0 * ~free), 0.0)
             parts = parts * np.where(free, named(_ratio(room, parts @ (1.0 * free)), "free closure")[:, None], 1.0)

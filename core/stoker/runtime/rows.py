@@ -28,6 +28,11 @@ def stacked(columns: Sequence[Any]) -> Array:
     return np.concatenate(parts, out=np.empty(shape, np.result_type(*parts))).T
 
 
+def outer(values: Array, factors: Array) -> Array:
+    """`values[:, None] * factors` for an array or a symbol, with each column contiguous."""
+    return (factors[:, None] * values).T if isinstance(values, np.ndarray) else values[:, None] * factors
+
+
 def tanh(x: Array) -> Array:
     """`np.tanh` within 1e-15, and twice as quick on a processor without AVX-512."""
     if not isinstance(x, np.ndarray):

@@ -16,6 +16,7 @@ from .replicates import SCORING_ROWS, scoring_rows
 
 _LEAST_SAMPLES = 15
 _MOST_SUSPECTS = 3
+_LEAST_FOR_A_MEDIAN = 30
 _EVERY_MEMBER = 3
 # Limits in standard errors. A value is judged sooner when a slip of the decimal point explains it.
 _SUSPECT, _SLIPPED, _WRONG, _EXPLAINED = 4.0, 4.5, 7.0, 3.0
@@ -39,8 +40,10 @@ def wrong_values(x: Array, y: Array, context: Context) -> Array:
                 continue
             bank = kernel_bank(x[rows], context.signal, context.axis)[::_EVERY_MEMBER]
             kernels = [member.kernel(np.arange(len(rows))) for member in bank]
-            for t in np.flatnonzero(pattern_of == pattern):
-                expected[rows, t] = _contradicted(kernels, y[rows, t], samples)
+            targets = np.flatnonzero(pattern_of == pattern)
+            first = _held_out(kernels, y[np.ix_(rows, targets)], samples, np.ones(len(rows), dtype=bool))
+            for t, held_out in zip(targets, first, strict=True):
+                expected[rows, t] = _contradicted(kernels, y[rows, t], samples, held_out)
     # A row that no batch held shares the verdict on its sample's value.
     for row, t in np.argwhere(~np.isnan(expected)):
         expected[(context.samples == context.samples[row]) & (y[:, t] == y[row, t]), t] = expected[row, t]
@@ -55,25 +58,25 @@ def _batches(rows: Array, samples: Array, y: Array) -> list[Array]:
     return [batch[scoring_rows(row_codes(np.column_stack([samples[batch], y[batch]])))] for batch in batches]
 
 
-def _contradicted(kernels: list[Array], y: Array, samples: Array) -> Array:
+def _contradicted(kernels: list[Array], y: Array, samples: Array, held_out: Array) -> Array:
     """The worst values are set aside one by one, so that they cannot hide each other, and judged from the last."""
     values = row_codes(np.column_stack([samples, y]))
     scans, train, suspects = np.bincount(values), np.ones(len(y), dtype=bool), list[int]()
     given, among_all = np.bincount(values, y) / scans, np.zeros(0)
     while True:
-        predicted, doubt = (np.bincount(values, each) / scans for each in _held_out(kernels, y, samples, train))
+        predicted, doubt = (np.bincount(values, each) / scans for each in held_out)
         errors, fitted = np.abs(given - predicted), np.bincount(values, train) > 0
         among_all = among_all if suspects else errors
-        worst = int(np.argmax(errors * fitted))
-        if len(suspects) == _MOST_SUSPECTS or errors[worst] <= _SUSPECT * 1.48 * np.median(errors[fitted]):
+        if len(suspects) == _MOST_SUSPECTS or (worst := _suspect(errors, predicted, fitted)) is None:
             break
         suspects.append(worst)
         train &= samples != samples[values == worst][0]
+        (held_out,) = _held_out(kernels, y[:, None], samples, train)
 
     expected = np.full(len(given), np.nan)
     for suspect in reversed(suspects):
         others = np.flatnonzero(fitted)
-        near = others[np.argsort(np.abs(predicted[others] - predicted[suspect]))[: len(others) // 3]]
+        near = _at_its_level(suspect, predicted, others)[: len(others) // 3]
         error = max(_root_mean_square(errors[others]), _root_mean_square(errors[near]))
         novelty = max(1.0, doubt[suspect] / (_root_mean_square(doubt[others]) or np.inf))
         limit = max(_WRONG * error * novelty, _LEAST_SHARE_OF_SPREAD * given[others].std())
@@ -88,19 +91,36 @@ def _contradicted(kernels: list[Array], y: Array, samples: Array) -> Array:
     return expected[values]
 
 
-def _held_out(kernels: list[Array], y: Array, samples: Array, train: Array) -> tuple[Array, Array]:
-    """Each row's prediction from the other samples in `train`, and the kernels' standard deviation about it."""
-    scorer, each = KernelScorer(y[train, None], samples[train]), np.empty((len(kernels), len(y)))
+def _suspect(errors: Array, predicted: Array, fitted: Array) -> int | None:
+    """The worst fitted value that is far beyond the usual error, both overall and at its own level."""
+    others, far = np.flatnonzero(fitted), errors / (_SUSPECT * 1.48)
+    for worst in np.argsort(-errors * fitted, kind="stable"):
+        if not fitted[worst] or far[worst] <= np.median(errors[others]):
+            break
+        near = _at_its_level(worst, predicted, others)[: max(len(others) // 3, _LEAST_FOR_A_MEDIAN)]
+        if far[worst] > np.median(errors[near]):
+            return int(worst)
+    return None
+
+
+def _at_its_level(value: int, predicted: Array, others: Array) -> Array:
+    """The `others`, from the one whose prediction is nearest to this value's."""
+    return others[np.argsort(np.abs(predicted[others] - predicted[value]))]
+
+
+def _held_out(kernels: list[Array], y: Array, samples: Array, train: Array) -> Array:
+    """(targets, 2, rows): the prediction from the other samples in `train`, and the kernels' deviation about it."""
+    scorer, each = KernelScorer(y[train], samples[train]), np.empty((len(kernels), *y.shape))
     for predicted, kernel in zip(each, kernels, strict=True):
         own = kernel[np.ix_(train, train)]
-        penalty, residuals = scorer.score(own)
-        predicted[train] = y[train] - residuals[:, 0]
-        if not train.all():
-            dual, intercept = kernel_ridge(own, y[train], penalty[0])
-            predicted[~train] = kernel[np.ix_(~train, train)] @ dual + intercept
-    weights = member_weights(np.abs(each - y)[:, train].mean(axis=1), scorer.samples, temperature=1.0)
-    mean = weights @ each
-    return mean, np.sqrt(weights @ (each - mean) ** 2)
+        penalties, residuals = scorer.score(own)
+        predicted[train] = y[train] - residuals
+        for t, penalty in enumerate(() if train.all() else penalties):
+            dual, intercept = kernel_ridge(own, y[train, t], penalty)
+            predicted[~train, t] = kernel[np.ix_(~train, train)] @ dual + intercept
+    weights = member_weights(np.abs(each - y)[:, train].mean(axis=1), scorer.samples, temperature=1.0)[:, None]
+    mean = (weights * each).sum(axis=0)
+    return np.transpose([mean, np.sqrt((weights * (each - mean) ** 2).sum(axis=0))], (2, 0, 1))
 
 
 def _root_mean_square(values: Array) -> float:

@@ -5,10 +5,11 @@ linear too but for one divisor a pixel, which can be applied after the product. 
 array shares one product, and members that start alike share that work. Arrays here are (features, pixels).
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache, partial, reduce
 from operator import itemgetter
 from typing import Any
 
@@ -41,8 +42,8 @@ class Value:
         """After an affine function of rows."""
         size = len(self.offset)
         origin, offset = apply(np.vstack([np.zeros(size), self.offset]))
-        matrix = apply(np.eye(size) if self.matrix is None else self.matrix) - origin
-        return replace(self, matrix=matrix, offset=offset)
+        matrix = apply(np.eye(size) if self.matrix is None else self.matrix)
+        return replace(self, matrix=matrix - origin if origin.any() else matrix, offset=offset)
 
 
 def _keeps_digits(symbol: Symbol) -> bool:
@@ -100,8 +101,8 @@ class Program:
             merged[term.base, term.scale] = merged.get((term.base, term.scale), 0) + term.matrix
         nodes, placings = [], []
         for (base, scale), matrix in merged.items():
-            used = matrix.any(axis=0)
-            narrow = len(matrix) <= max(used.sum(), 1) or not used.any()
+            used = matrix.any(axis=0) if matrix.any() else np.ones(len(offset), dtype=bool)
+            narrow = len(matrix) <= used.sum()
             part = Value(base, np.zeros(1), None if narrow else matrix[:, used], scale)
             nodes.append(self._computed(part))
             placings.append(matrix.T if narrow else np.eye(len(used))[:, used])
@@ -143,14 +144,15 @@ class Program:
             return [Value(spread, np.zeros(1))]
         if name == "moving_window":
             return [self._filtered(self._single(operands[0]), operands[1])]
-        if name == "log10":  # NumPy's natural logarithm is three times as fast.
-            logarithm = Value(self._node(np.log, self._array(operands[0])), np.zeros(widths[0]))
-            return [logarithm.then(lambda rows: rows / np.log(10))]
-        if name == "maximum" and not traced[1] and widths[0] > 1:  # And so is its clip.
+        if name == "log10":
+            return [Value(self._node(_log10, self._array(operands[0])), np.zeros(widths[0]))]
+        if name == "maximum" and not traced[1] and widths[0] > 1:  # NumPy's clip is three times as fast.
             return [self._direct("clip", [*operands, np.inf])]
-        if is_linear(name, traced):
+        if is_linear(name, traced) and (name != "negative" or operands[0][0].matrix is not None):
             at = traced.index(True)
             terms = operands[at]
+            if name == "matmul" and np.size(operands[1]) > widths[0] ** 2:  # Multiplied out, a low rank would be lost.
+                terms = [Value(self._array(terms), np.zeros(widths[0]))]
             if name == "add" and np.size(operands[1 - at]) in (1, widths[0]):
                 return [replace(terms[0], offset=terms[0].offset + operands[1 - at]), *terms[1:]]
 
@@ -188,8 +190,8 @@ class Program:
     def _single(self, terms: Sequence[Value]) -> Value:
         if len(terms) == 1:
             return terms[0]
-        total = self._total([term.then(np.asarray) for term in terms])
-        return Value(self._node(lambda x: x.astype(np.float32), total), np.zeros(len(terms[0].offset)))
+        nodes = [self._computed(replace(term, offset=np.zeros(1))) for term in terms]
+        return Value(reduce(partial(self._node, np.add), nodes), np.sum([term.offset for term in terms], axis=0))
 
     def _computed(self, value: Value) -> Node:
         offset = value.offset.astype(np.float32)[:, None]
@@ -218,6 +220,12 @@ class Program:
         spreads = spreads if len(spreads) == duals.shape[1] else spreads.min()
         outputs = kernel_sums(support, shape, duals, (np.linalg.norm(duals, axis=0) / spreads).max())
         return Value(self._node(outputs, self._computed(value)), np.zeros(duals.shape[1]))
+
+
+def _log10(x: Array) -> Array:
+    """NumPy's natural logarithm is three times as fast."""
+    logarithm = np.log(x)
+    return np.multiply(logarithm, math.log10(math.e), out=logarithm)
 
 
 def _padded(matrix: Array, multiple: int) -> Array:

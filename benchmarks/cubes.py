@@ -1,5 +1,13 @@
-"""Extracting and mapping simulated hyperspectral cubes, beside plain scripts on NumPy, chemotools and scikit-image."""
+"""Extracting and mapping simulated hyperspectral cubes, beside plain scripts on NumPy, chemotools and scikit-image.
 
+python benchmarks/cubes.py [--previous PYTHON]
+
+`--previous` names the Python of an environment with Stoker 0.1.0, whose conveyor is then timed too.
+"""
+
+import argparse
+import json
+import subprocess
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -47,7 +55,7 @@ def plain_script(job: str, capture: Path, output: Path) -> None:
     cube = plain_reflectance(capture)
     mask, means = plain_objects(cube)
     if job == "extract":
-        np.savetxt(output / "spectra.csv", means, delimiter=",")
+        np.savetxt(output / "plain-spectra.csv", means, delimiter=",")
         return
     from matplotlib.figure import Figure
 
@@ -62,12 +70,61 @@ def plain_script(job: str, capture: Path, output: Path) -> None:
         figure.savefig(output / f"plain{t}.png")
 
 
-def run() -> list:
+def camera(capture: Path) -> tuple[list[np.ndarray], Path, Path]:
+    """A capture's lines, and its white and dark references."""
+    from stoker_pellet_nir.cubes import Cube
+
+    white, dark, scene = (capture / "capture" / f"{kind}{capture.name}.hdr" for kind in ("WHITEREF_", "DARKREF_", ""))
+    return [line.copy(order="K") for block in Cube(scene).read() for line in block], white, dark
+
+
+def conveyor_seconds(model: object, capture: Path) -> float:
+    """The time to push a capture's lines. Setting the conveyor up is not counted, since it is done once a shift."""
+    from timing import best_time
+
+    from stoker_pellet_nir.cubes import Conveyor
+
+    lines, white, dark = camera(capture)
+    conveyors = [Conveyor(model, white=white, dark=dark) for _ in range(3)]
+    return best_time(lambda: list(map(conveyors.pop().push, lines)), len(conveyors))
+
+
+def errors(model: object, folder: Path) -> list[float]:
+    """Each target's RMSE on new pellets."""
+    import pandas as pd
+
+    new = pd.read_csv(folder / "new.csv")
+    predicted = model.predict(new)
+    return [float(np.sqrt(np.mean((predicted[header.split()[0]] - new[header]) ** 2))) for header in new.columns[1:5]]
+
+
+def previous_release(capture: Path, folder: Path) -> None:
+    """Run by the other Python: its own default model, from the same table."""
+    import stoker
+
+    model = stoker.train("pellet_nir", folder / "table.csv", register=False, workers=1).model
+    print(json.dumps([stoker.__version__, conveyor_seconds(model, capture), errors(model, folder)]))
+
+
+def default_conveyor(model: object, capture: Path, folder: Path, previous: str | None) -> object:
+    from timing import Comparison
+
+    job, ours = f"Conveyor, {LINES} lines, default blend", conveyor_seconds(model, capture)
+    if not previous:
+        return Comparison(job, ours, remark=f"{LINES / ours:.0f} lines/s")
+    done = subprocess.run([previous, __file__, "previous", capture, folder], stdout=subprocess.PIPE, check=True)
+    version, theirs, their_errors = json.loads(done.stdout.splitlines()[-1])
+    ratio = np.exp(np.log(np.divide(errors(model, folder), their_errors)).mean())
+    remark = f"{LINES / ours:.0f} against {LINES / theirs:.0f} lines/s; the RMSE on new pellets is {ratio:.2f} of its"
+    return Comparison(job, ours, f"Stoker {version}", theirs, remark)
+
+
+def run(previous: str | None = None) -> list:
     # The plain scripts run from this file too, and must not pay for these imports.
     from timing import STOKER, Comparison, best_time, command
 
     import stoker
-    from stoker_pellet_nir.cubes import Conveyor, Cube, extract, map_cube, simulate_capture
+    from stoker_pellet_nir.cubes import Cube, extract, map_cube, simulate_capture
     from stoker_pellet_nir.simulator import example
 
     table, options = example(140, 0), {"register": False, "workers": 1}
@@ -85,6 +142,8 @@ def run() -> list:
             simulate_capture(capture, int(capture.name.removeprefix("lines")))
         linear.save(folder / "linear.stoker")
         np.save(folder / "equation.npy", equation)
+        table.to_csv(folder / "table.csv", index=False)
+        example(1000, 1).to_csv(folder / "new.csv", index=False)
 
         def compare(job, ours, peer, theirs, remark="", repeats=7):
             rows.append(Comparison(job, best_time(ours, repeats), peer, best_time(theirs, min(repeats, 3)), remark))
@@ -115,7 +174,7 @@ def run() -> list:
             lambda: map_cube(default, usual),
             "NumPy + Model.values, pellets only",
             lambda: default.values(plain_reflectance(usual)[inside]),
-            repeats=1,
+            repeats=3,
         )
         compare(
             "Extract 497 × 320 × 256",
@@ -124,19 +183,12 @@ def run() -> list:
             lambda: plain_objects(plain_reflectance(usual)),
         )
 
-        white, dark, scene = (usual / "capture" / f"{kind}{usual.name}.hdr" for kind in ("WHITEREF_", "DARKREF_", ""))
-        lines = [line.copy(order="K") for block in Cube(scene).read() for line in block]
+        lines, white, dark = camera(usual)
         top, bottom = (next(Cube(path).read()).mean(axis=0) for path in (white, dark))
-
-        def convey(model):
-            conveyor = Conveyor(model, white=white, dark=dark)
-            return [conveyor.push(line) for line in lines]
-
-        ours = best_time(lambda: convey(linear), 3)
+        ours = conveyor_seconds(linear, usual)
         theirs = best_time(lambda: [plain_values((line - bottom) / (top - bottom), equation) for line in lines], 3)
         rows.append(Comparison("Conveyor, 497 lines, SNV and PLS", ours, PEER, theirs, f"{LINES / ours:.0f} lines/s"))
-        ours = best_time(lambda: convey(default), 1)
-        rows.append(Comparison("Conveyor, 497 lines, default blend", ours, remark=f"{LINES / ours:.0f} lines/s"))
+        rows.append(default_conveyor(default, usual, folder, previous))
 
         for capture in captures:
             size, repeats = capture.name.removeprefix("lines"), 1 if capture == long else 2
@@ -157,9 +209,14 @@ def run() -> list:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) > 1:
-        plain_script(sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3]))
-    else:
-        from timing import show
+    match sys.argv[1:]:
+        case ["map" | "extract" as job, capture, output]:
+            plain_script(job, Path(capture), Path(output))
+        case ["previous", capture, folder]:
+            previous_release(Path(capture), Path(folder))
+        case _:
+            from timing import show
 
-        show(run())
+            parser = argparse.ArgumentParser(description=__doc__)
+            parser.add_argument("--previous", metavar="PYTHON")
+            show(run(**vars(parser.parse_args())))

@@ -2,6 +2,7 @@
 
 python benchmarks/pls.py [--large] [--nirs4all PYTHON]
 
+Stoker's times include scoring the model by cross-validation around all its choices, which the peers do not do.
 `--large` adds 1,400 × 256 and 2,000 × 2,000. `--nirs4all` names the Python of an environment with nirs4all-aom.
 """
 
@@ -29,10 +30,11 @@ from stoker_pellet_nir.nipals import press
 from stoker_pellet_nir.simulator import AXIS, example
 
 COMPONENTS = 15
+PAPER_PLS = {"pls": {"pretreatment": list(PAPER_PRETREATMENTS)}}
 PAPER_GRID = {
     "families": ["pls", "ispa_pls", "iga_pls"],
     "trials": 20,
-    "space": {"pls": {"pretreatment": list(PAPER_PRETREATMENTS)}, "iga_pls": {"generations": 10}},
+    "space": PAPER_PLS | {"iga_pls": {"generations": 10}},
 }
 NIRS4ALL = """
 import sys, time, numpy as np
@@ -119,13 +121,17 @@ def trainings(rows: int, nirs4all: str | None) -> list[Comparison]:
     (x, y), (new_x, new_y) = arrays(data), arrays(fresh)
     scripted = []
     script_seconds = best_time(lambda: scripted.append(tuned_pls(x, y, new_x)), 1)
-    script = ("scikit-learn PLS, tuned", script_seconds, np.sqrt(np.mean((scripted[0] - new_y) ** 2)))
-    jobs = [("PLS", {"families": "pls"}, [script]), ("the default", {}, [script])]
+    script = ("scikit-learn PLS, four pretreatments", script_seconds, np.sqrt(np.mean((scripted[0] - new_y) ** 2)))
+    jobs = [
+        ("PLS on the same four", {"families": "pls", "space": PAPER_PLS}, [script]),
+        ("PLS on all its pretreatments", {"families": "pls"}, [script]),
+        ("the default", {}, [script]),
+    ]
     if nirs4all:
         with tempfile.TemporaryDirectory() as folder:
             np.savez(file := Path(folder) / "data.npz", x=x, y=y, new_x=new_x, new_y=new_y)
             done = subprocess.run([nirs4all, "-c", NIRS4ALL, file], capture_output=True, text=True, check=True)
-        jobs[1][2].append(("nirs4all", *map(float, done.stdout.split()[-2:])))
+        jobs[-1][2].append(("nirs4all", *map(float, done.stdout.split()[-2:])))
     comparisons = []
     for name, options, peers in jobs:
         seconds, result = timed_training(data, targets="ash", **options)
@@ -154,7 +160,7 @@ def wide_pellets(rows: int, bands: int) -> pd.DataFrame:
 
 
 def run(large: bool = False, nirs4all: str | None = None) -> list[Comparison]:
-    timed_training(example(20, 0), families="pls", trials=1)  # Imports are not part of the jobs.
+    timed_training(example(20, 0))  # Imports are not part of the jobs.
     comparisons = [subset_scoring(140, "leave-one-out"), subset_scoring(10, "ten folds")]
     for rows in (40, 140):
         comparisons += trainings(rows, nirs4all)

@@ -1,8 +1,8 @@
 """Compiling a model's traced operations into a few float32 matrix products.
 
-Resampling, filters, projections and regressions are linear, so they multiply out into one matrix. SNV and MSC are
-linear too but for one divisor a pixel, which can be applied after the product. Everything that reads the same
-array shares one product, and members that start alike share that work. Arrays here are (features, pixels).
+Resampling, projections and regressions are linear, so they multiply out into one matrix. SNV and MSC are linear too
+but for one divisor a pixel, which can be applied after the product. Everything that reads the same array shares one
+product, and members that start alike share that work, filters included. Arrays here are (features, pixels).
 """
 
 import math
@@ -119,7 +119,7 @@ class Program:
     def _apply(self, spreads: Array, name: str, *operands: Any) -> Any:
         """The backend for `translate`. It holds an array as a list of terms, and (pixels,) as (pixels, 1)."""
         if name == "pixels":
-            return [Value(self._node(np.ascontiguousarray, 0), np.zeros(self._bands))]
+            return [Value(0, np.zeros(self._bands))]
         if name in ("named", "stack"):
             return operands[0]
         if name == "similarities":
@@ -204,16 +204,15 @@ class Program:
     def _product(self, base: Node, matrix: Array) -> Node:
         matrix = matrix.T.astype(np.float32, order="C")
         key = ("@", matrix.shape, matrix.tobytes())
-        if (key, (base,)) in self._known:
-            return self._known[key, (base,)]
-        if sparse := _picking(matrix) or _banded(matrix):
-            return self._node(sparse, base, key=key)
+        if sparse := _picking(matrix) or _banded(matrix):  # Both read whole rows.
+            return self._node(sparse, self._node(np.ascontiguousarray, base), key=key)
         # Later requests add their rows to this product, so it is put together on first use.
         requests = self._products[base]
         stacked = cache(lambda: _padded(np.concatenate(requests), _QUICK_ROWS))
         shared = self._node(lambda x: stacked() @ x, base, key="@")
         first = sum(map(len, requests))
-        requests.append(matrix)
+        if (key, (shared,)) not in self._known:
+            requests.append(matrix)
         return self._node(itemgetter(slice(first, first + len(matrix))), shared, key=key)
 
     def _kernel(self, value: Value, support: Array, shape: str, duals: Array, spreads: Array) -> Value:

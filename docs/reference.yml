@@ -95,7 +95,6 @@ plugin-api:
     stoker.cli.output:
     stoker.cli.options: [BandsOption, DataArgument, ReferenceOption, SampleOption, SheetOption]
     stoker.read.findings: [listed]
-    stoker.tuning.own_process: [tune_own_process]
   Another registry:
     stoker.declare.registry:
     stoker.declare.catalog: [installed]

@@ -2,8 +2,8 @@
 
 import hashlib
 import json
-import sys
 from collections.abc import Iterator
+from concurrent.futures import Executor
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -31,9 +31,9 @@ class MlflowRegistry:
         if any(isinstance(place, str) for place in places):
             registrar.call(_try_rights, name)
 
-    def warm_up(self) -> None:
-        if "mlflow" not in sys.modules:
-            registrar.start(_warm_up)
+    def warm_up(self, executor: Executor) -> None:
+        registrar.executor = executor
+        executor.submit(_warm_up)
 
     def register(self, predictor: Predictor, name: str) -> int:
         client.check_name(name)

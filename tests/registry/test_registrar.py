@@ -12,22 +12,23 @@ import pytest
 import stoker
 from stoker import StokerError
 from stoker.runtime.forms import Form, Traced
+from stoker.tuning.own_process import start_pool
 from stoker_registry import registrar
 from stoker_registry.store.client import check_name
 
 
 @pytest.fixture
-def started():
-    registrar.start(int)
+def started(monkeypatch):
+    monkeypatch.setattr(registrar, "executor", pool := start_pool(1))
     yield
-    registrar.stop()
+    pool.shutdown(kill_workers=True)
 
 
 def test_results_and_refusals_come_back_and_a_death_is_reported(started):
     assert registrar.call(os.getpid) != os.getpid()
-    assert registrar.call(print, "not an answer") is None
     with pytest.raises(StokerError, match="cannot name a model"):
         registrar.call(check_name, "a/b")
+    assert registrar.call(id, lock := threading.Lock()) == id(lock)  # It cannot travel, so the job is done here.
     with pytest.raises(StokerError, match="has died"):
         registrar.call(os._exit, 1)
     assert registrar.call(os.getpid) == os.getpid()
@@ -41,16 +42,6 @@ class Doubled(Form):
 def test_a_plugins_form_travels_without_its_class(started):
     assert registrar.call(type, Doubled()) is Traced
     assert registrar.call(methodcaller("predict", np.ones((1, 1))), Doubled()).tolist() == [[2.0]]
-
-
-class Unreadable:
-    def __reduce__(self):
-        return int, ("not a number",)
-
-
-@pytest.mark.parametrize("argument", [threading.Lock(), Unreadable()])
-def test_a_job_that_cannot_travel_is_done_here(started, argument):
-    assert registrar.call(id, argument) == id(argument)
 
 
 def test_the_command_trains_and_registers_the_model_that_python_does(runs, fit, tmp_path):

@@ -66,8 +66,9 @@ class UnknownModelError(StokerError):
 class Registry(Protocol):
     """Keeps numbered versions of named models. Any thread may call it, and every failure is a `StokerError`.
 
-    The first five methods are enough to train, load and serve. A registry may also have `warm_up()`, which starts slow
-    set-up, returns at once and never raises; the command line calls it before a training.
+    The first five methods are enough to train, load and serve. A registry may also have `warm_up(executor)`.
+    Before a training, the command line then offers it one process, as a `concurrent.futures.Executor`, in which to do
+    slow set-up and later work. It must return at once.
     """
 
     def prepare(self, name: str) -> None:

@@ -16,7 +16,8 @@ from sklearn.linear_model import Ridge
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import stoker
-from stoker.tuning.workers.forked import can_fork
+from stoker.tuning.own_process import can_fork
+from stoker.tuning.workers.cores import start_processes
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded.*fork:DeprecationWarning")
 
@@ -32,14 +33,15 @@ def either_kind(request, monkeypatch):
     if request.param == "forked":
         if sys.platform != "linux":
             pytest.skip("only Linux forks")
-        monkeypatch.setattr("stoker.tuning.workers.can_fork", lambda: True)
+        monkeypatch.setattr("stoker.tuning.own_process.can_fork", lambda: True)
 
 
 def test_only_the_command_forks_and_only_with_one_thread(monkeypatch):
     monkeypatch.setattr("sys.platform", "linux")
     for is_command, threads in product((False, True), (1, 2)):
         monkeypatch.setattr("stoker.tuning.own_process.is_command", is_command)
-        monkeypatch.setattr("threading.active_count", lambda threads=threads: threads)
+        names = ["MainThread", "QueueFeederThread", "a plugin's"][: threads + 1]
+        monkeypatch.setattr("threading.enumerate", lambda names=names: [threading.Thread(name=each) for each in names])
         assert can_fork() == (is_command and threads == 1)
 
 
@@ -69,6 +71,7 @@ def test_a_files_estimator_is_stored_by_another_process_and_loads_here(spy, runs
 def test_by_default_the_search_begins_here_and_moves_to_the_cores(search, alone, spy, monkeypatch):
     monkeypatch.setattr("joblib.cpu_count", lambda: 2)
     monkeypatch.setattr("stoker.tuning.workers._SECONDS_ALONE", 0.01)
+    start_processes(2).join()  # New workers would be ready only after so short a search.
     assert search() == alone
     fits = spy.fits()
     assert fits[0][0] == os.getpid() != fits[-1][0]

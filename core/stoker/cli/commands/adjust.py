@@ -10,6 +10,7 @@ from stoker.cli.output import ForceOption, JsonOption, ModelArgument, note, prin
 
 
 def command(
+    context: typer.Context,
     model: ModelArgument,
     data: DataArgument,
     method: Annotated[str, typer.Option(help="auto, bias, slope (with a bias) or pds.")] = "auto",
@@ -31,7 +32,7 @@ def command(
     from stoker.cli.head_start import head_start
 
     if register:
-        head_start()
+        head_start(context)
     from stoker.maintenance.adjustment import adjust
     from stoker.model import is_model_file
     from stoker.runtime import StokerError

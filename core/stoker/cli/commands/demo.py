@@ -9,6 +9,7 @@ from stoker.cli.results import progress_bar
 
 
 def command(
+    context: typer.Context,
     processes: Annotated[
         list[str] | None, typer.Argument(metavar="PROCESS", help="By default, all that have a simulator.")
     ] = None,
@@ -19,7 +20,7 @@ def command(
     """Train, register, predict and report on simulated data, offline."""
     from stoker.cli.head_start import head_start
 
-    head_start()
+    head_start(context)
     from stoker.declare.catalog import installed
     from stoker.tour import demo
 

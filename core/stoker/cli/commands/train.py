@@ -18,6 +18,7 @@ _RECORDED = ("scores", "leaderboard", "notes", "findings", "grouping", "waveleng
 
 
 def command(
+    context: typer.Context,
     process: Annotated[str | None, typer.Argument(metavar="PROCESS", help=_PROCESS_HELP)] = None,
     data: Annotated[list[Path] | None, typer.Argument(metavar="DATA", help=_DATA_HELP)] = None,
     target: reading.TargetOption = None,
@@ -61,7 +62,7 @@ def command(
 
     spare_blas_threads()
     with setting_up():
-        head_start(workers, scheduler)
+        head_start(context, workers, scheduler)
         from stoker.declare.catalog import installed
         from stoker.training import train
 

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 import joblib
 
+from stoker.tuning import own_process
 from stoker.tuning.settings import Settings
 from stoker.tuning.workers.cores import LocalWorkers
 from stoker.tuning.workers.fitter import Fitter, Outcome, portable
 from stoker.tuning.workers.fitter import Job as Job
-from stoker.tuning.workers.forked import can_fork
 
 if TYPE_CHECKING:
     from stoker.tuning.problem import Problem
@@ -32,7 +32,7 @@ def open_workers(problem: "Problem", settings: Settings, tell: Callable[[str], N
             yield cluster.run
     elif count == 1:
         yield lambda jobs: map(fitter.run, jobs)
-    elif can_fork():
+    elif own_process.can_fork():
         for family in settings.families:
             portable(family)  # Its estimator is imported once here, and not in every copy.
         with closing(LocalWorkers(count, fitter, None, tell, fork=True)) as local:

@@ -1,13 +1,10 @@
-"""Workers on this machine's cores: joblib's, or forked ones for as long as nothing goes wrong with them."""
+"""Workers on this machine's cores, through joblib."""
 
-import multiprocessing
 import os
 import threading
-import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from functools import partial
 from importlib import import_module
 from itertools import chain
 from pickle import PicklingError
@@ -18,12 +15,11 @@ from joblib.externals.loky.process_executor import BrokenProcessPool, Terminated
 
 from stoker.runtime import StokerError
 from stoker.tuning.code import last_edit
-from stoker.tuning.own_process import tune_own_process
+from stoker.tuning.own_process import set_up_worker
 from stoker.tuning.workers.fitter import Fitter, Job, Outcome, portable_job
-from stoker.tuning.workers.forked import ForkedWorkers, WorkerDied
+from stoker.tuning.workers.forked import ForkedBackend
 
 _MOST_DEATHS = 2
-_WATCH_SECONDS = 0.5
 _STARTING = threading.Lock()
 """Held while processes start: joblib deadlocks if one thread replaces them while another is using them."""
 
@@ -48,16 +44,16 @@ class LocalWorkers:
         self, count: int, fitter: Fitter, seconds_alone: float | None, tell: Callable[[str], None], fork: bool = False
     ) -> None:
         self._count, self._fitter, self._seconds_alone, self._tell = count, fitter, seconds_alone, tell
-        self._forked = ForkedWorkers(count, fitter, partial(_set_up_worker, os.getpid(), 0)) if fork else None
+        self._forked = ForkedBackend(count, fitter) if fork else None
         self._starting = None if seconds_alone or fork else start_processes(count)
         self._outcomes: Any = None
         self._can_send, self._deaths, self._edited = True, 0, last_edit()
 
     def close(self) -> None:
-        self._end_forked()
         if self._outcomes is not None:  # An error left jobs running. Told of it, joblib stops them without a warning.
             with suppress(InterruptedError):
                 self._outcomes.throw(InterruptedError())
+        self._end_forked()
         if self._starting:
             self._starting.join()
 
@@ -81,19 +77,20 @@ class LocalWorkers:
     def _run_elsewhere(self, jobs: Iterator[Job]) -> Iterator[Outcome]:
         unfinished: deque[Job] = deque()
 
-        def noted(job: Job) -> Job:
+        def send(job: Job) -> Any:
             unfinished.append(job)
-            return job
+            return joblib.delayed((self._forked or self._fitter).run)(portable_job(job))
 
         try:
-            for outcome in (self._forked.run if self._forked else self._run_in_joblib)(map(noted, jobs)):
+            with _STARTING:
+                self._outcomes = _parallel(self._count, self._edited, self._forked)(map(send, jobs))
+            for outcome in self._outcomes:
                 unfinished.popleft()
                 yield outcome
-        except (TerminatedWorkerError, WorkerDied) as error:
-            self._end_forked()
+        except TerminatedWorkerError as error:
+            self._end_forked()  # The search has threads by now, so the new workers are not forked.
             self._report_death(error)
         except (BrokenProcessPool, PicklingError) as error:
-            self._end_forked()
             self._can_send = False
             self._tell(
                 f"The search goes on in one process, as its work cannot be sent to others ({error}). "
@@ -102,18 +99,12 @@ class LocalWorkers:
         self._outcomes = None
         yield from self.run(chain(unfinished, jobs))
 
-    def _run_in_joblib(self, jobs: Iterable[Job]) -> Iterator[Outcome]:
-        calls = (joblib.delayed(self._fitter.run)(portable_job(job)) for job in jobs)
-        with _STARTING:
-            self._outcomes = _parallel(self._count, self._edited)(calls)
-        return self._outcomes
-
     def _end_forked(self) -> None:
         if self._forked:
-            self._forked.close()
+            self._forked.pool.shutdown(kill_workers=True)
         self._forked = None
 
-    def _report_death(self, error: Exception) -> None:
+    def _report_death(self, error: TerminatedWorkerError) -> None:
         self._deaths += 1
         cause = "memory ran out, it was killed, or an estimator crashed"
         if self._deaths >= _MOST_DEATHS:
@@ -124,27 +115,12 @@ class LocalWorkers:
         self._tell(f"A worker process died: {cause}. The search resumes with new workers.")
 
 
-def _parallel(count: int, edited: int) -> Any:
+def _parallel(count: int, edited: int, backend: ForkedBackend | None = None) -> Any:
     # joblib reuses its processes only while `initargs` stay the same, so none keeps code that has been edited since.
-    setup = {"initializer": _set_up_worker, "initargs": (os.getpid(), edited)}
+    setup = {"initializer": set_up_worker, "initargs": (os.getpid(), edited)}
     with joblib.parallel_config("loky", inner_max_num_threads=1, **setup):
         # joblib's own batches are sized by the jobs before, and a cheap family is often followed by a costly one.
-        return joblib.Parallel(count, return_as="generator", batch_size=1, pre_dispatch="2*n_jobs")
-
-
-def _set_up_worker(parent: int, edited: int) -> None:
-    tune_own_process()
-    threading.Thread(target=_end_with_parent, args=(parent,), daemon=True).start()
-
-
-def _end_with_parent(parent: int) -> None:
-    """A parent that is killed cannot stop its workers. Their resource trackers end when the last of them does."""
-    if os.name == "nt" and (process := multiprocessing.parent_process()):
-        process.join()
-    else:
-        while os.getppid() == parent:
-            time.sleep(_WATCH_SECONDS)
-    os._exit(1)
+        return joblib.Parallel(count, backend, return_as="generator", batch_size=1, pre_dispatch="2*n_jobs")
 
 
 def _import_libraries() -> None:

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stoker.evaluation.compositions import distinct_feedstocks, feedstock_codes
-from stoker.evaluation.samples import find_rows, row_codes, sample_codes, sample_means
+from stoker.evaluation.samples import distinct_rows, find_rows, row_codes, sample_codes, sample_means
 
 
 @given(st.integers(0, 1000), st.sampled_from([1e-80, 1.0, 1e80]))
@@ -44,3 +44,10 @@ def test_new_rows_get_their_training_feedstock_or_a_code_of_their_own():
     feedstocks, trained = distinct_feedstocks(np.array([[40.0, 1], [50, 2], [40.1, 3]]), np.array([0]))
     assert trained.tolist() == [0, 1, 0]
     assert feedstock_codes(feedstocks, np.array([[45.0, 1], [50.1, 7], [45, 2], [60, 1]])).tolist() == [2, 1, 2, 3]
+
+
+@pytest.mark.parametrize("columns", [0, 1, 3])
+def test_distinct_rows_are_numpys(columns):
+    x = np.random.default_rng(0).normal(size=(60, columns)).round()
+    _, first, inverse = np.unique(x + 0.0, axis=0, return_index=True, return_inverse=True)
+    np.testing.assert_array_equal(np.concatenate(distinct_rows(x)), np.concatenate([first, inverse]))

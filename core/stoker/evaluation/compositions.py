@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from stoker.evaluation.samples import row_codes
+from stoker.evaluation.samples import distinct_rows, row_codes
 from stoker.runtime.columns import Column
 from stoker.runtime.feedstocks import Feedstocks
 from stoker.runtime.parts import Array
@@ -37,8 +37,8 @@ def similar_rows(x: Array, share: float) -> Array:
     from scipy.spatial import KDTree  # `stoker check` mostly needs no SciPy, which is slow to import.
 
     points = np.nan_to_num(x / (share * spread(x)), nan=1e30)
-    distinct, first, inverse = np.unique(points, axis=0, return_index=True, return_inverse=True)
-    tree = KDTree(distinct)
+    first, inverse = distinct_rows(points)
+    tree = KDTree(distinct := points[first])
     codes = np.full(len(distinct), -1)
     count = 0
     for leader in np.argsort(first):

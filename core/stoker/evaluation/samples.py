@@ -28,6 +28,15 @@ def row_codes(x: Array) -> Array:
     return codes
 
 
+def distinct_rows(x: Array) -> tuple[Array, Array]:
+    """The `index` and `inverse` of `np.unique(x, axis=0)`, several times as fast, for a matrix without gaps."""
+    order = np.lexsort(x.T[::-1]) if x.shape[1] else np.arange(len(x))
+    new, inverse = np.ones(len(x), dtype=bool), np.empty_like(order)
+    new[1:] = np.diff(x[order], axis=0).any(axis=1)
+    inverse[order] = np.cumsum(new) - 1
+    return order[new], inverse
+
+
 def _value_codes(column: Array) -> Array:
     values, positions = np.unique(column, return_inverse=True)
     steps, size = np.diff(values), np.abs(values[1:])

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -37,12 +38,12 @@ class ExtraTrees(FormRegressor):
 
     @config_context(skip_parameter_validation=True)
     def fit_form(self, x: Array, y: Array, context: Context) -> Form:
-        leaf_rows = max(self.leaf_rows, len(x) // _MOST_LEAVES)
+        leaf_rows = max(self.leaf_rows, ceil(len(x) / _MOST_LEAVES))
         grower = _Grower(x, context, self, min_samples_leaf=leaf_rows)
         scale = y.std() or 1.0
         labels, groups = np.unique(context.groups, return_inverse=True)
-        kept = np.ceil(self.group_share * len(labels)) if len(labels) < len(y) / 2 else len(labels)
-        count = int(np.ceil(self.trees * np.clip(_FULL_FOREST_ROWS / len(y), 0.5, 1.0)))
+        kept = ceil(self.group_share * len(labels)) if len(labels) < len(y) / 2 else len(labels)
+        count = ceil(self.trees * np.clip(_FULL_FOREST_ROWS / len(y), 0.5, 1.0))
         seen = [(grower.random.permutation(len(labels)) < kept)[groups] for _ in range(count)]
         standard = (y - y.mean()) / scale
         trees = [grower.grow(standard, np.flatnonzero(rows)) for rows in seen]

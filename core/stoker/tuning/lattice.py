@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from stoker.evaluation.samples import distinct_rows
 from stoker.runtime.design import Design
 from stoker.runtime.monotone import with_inputs
 from stoker.runtime.parts import Array
@@ -37,8 +38,8 @@ class Lattice:
         self.factors[varied] = 1 / x[:, varied].std(axis=0)
 
         exact = np.isin(names, [design.inputs[j].name for j in composition])
-        cells = np.where(exact, x * self.factors, ((x - x.mean(axis=0)) * self.factors / _CELL).round()) + 0.0
-        _, first, setting = np.unique(cells[:, varied], axis=0, return_index=True, return_inverse=True)
+        cells = np.where(exact, x * self.factors, ((x - x.mean(axis=0)) * self.factors / _CELL).round())
+        first, setting = distinct_rows(cells[:, varied])
         least = max(_LEAST_POINTS, _KNOTS_OF_AN_INPUT ** len(inputs))
         kept = _spread(len(first), _MOST_PREDICTIONS // least)
         self.anchors, self._few = x[first[kept]], x[first[_spread(len(first), _FEW_ANCHORS)]]

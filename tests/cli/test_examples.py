@@ -67,7 +67,8 @@ def test_processes_lists_columns_and_spaces(cli):
     assert "iga_pls" in cli("processes", "pellet_nir").out
 
 
-def test_the_demo_registers_predicts_and_reports_under_its_own_names(cli, tmp_path):
+def test_the_demo_registers_predicts_and_reports_under_its_own_names(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # Workers would import the libraries again, on cores in use.
     done = cli("demo", "-o", tmp_path / "tour")
     assert done.code == 0
     for process in ("gasifier", "torrefaction", "pellet_nir"):

@@ -1,7 +1,5 @@
 """Starting other processes before a training's imports, so that theirs run on other cores meanwhile."""
 
-import os
-
 import typer
 
 from stoker.declare.catalog import installed
@@ -10,8 +8,9 @@ from stoker.tuning import own_process
 
 def head_start(context: typer.Context, workers: int | None = None, scheduler: str | None = None) -> None:
     """Start the registry's set-up, and the `workers` that were named where they cannot be forked later."""
-    cores = os.cpu_count() or 1
-    if not own_process.is_command or 1 in (workers, cores):
+    from joblib import cpu_count
+
+    if not own_process.is_command or workers == 1 or (cores := cpu_count()) == 1:
         return
     if warm_up := getattr(installed().registry(), "warm_up", None):
         pool = own_process.start_pool(1)

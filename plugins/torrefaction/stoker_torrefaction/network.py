@@ -1,5 +1,7 @@
 """The arithmetic of networks with one hidden layer. Each row of an array of genes is one network."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from stoker.runtime import Array
@@ -30,8 +32,8 @@ class TrainingProblem:
         # Rows run along the last axis, where NumPy's loops are longest.
         self.x: Array = np.vstack([x.T, np.ones(len(x))]).astype(dtype, order="C")
         self.y: Array = np.nan_to_num(y.T).astype(dtype, order="C")
-        self.measured: Array = (~np.isnan(y.T)).astype(dtype, order="C")
-        self.count = max(int(np.count_nonzero(self.measured)), 1)
+        self._gaps = np.flatnonzero(np.isnan(y.T))
+        self.count = max(y.size - len(self._gaps), 1)
         self.size = hidden * (self.inputs + 1 + self.outputs) + self.outputs
         self._rows = np.ascontiguousarray(self.x.T)
         self._decays: Array = np.zeros(self.size, dtype)
@@ -69,31 +71,23 @@ class TrainingProblem:
 
     def gradients(self, genes: Array) -> Array:
         """The gradients of `losses`, times half the number of measured values."""
-        layers = self.layers(genes)
-        units, residuals = self._forward(*layers)
-        gradients = genes * self._decays
-        first, second, thresholds = self.layers(gradients)
-        thresholds += residuals.sum(axis=2)
-        second += units @ residuals.mT
-        slopes = np.subtract(1, np.square(units, out=units), out=units)
-        weights = layers[1]
-        # With one output the product has rank one, which BLAS does slowly.
-        slopes *= residuals if self.outputs == 1 else weights @ residuals
-        sums = (slopes.reshape(-1, len(self._rows)) @ self._rows).reshape(first.shape)
-        first += sums * weights if self.outputs == 1 else sums
-        return gradients
+        return next(self._gradients(genes))
 
     def back_propagate(self, genes: Array, steps: int, live: Array | None = None) -> Array:
         """Descend from every network at once by Adam. Genes that are not `live` stay as they are."""
-        genes = genes.astype(self.x.dtype)
-        mean, square = np.zeros_like(genes), np.zeros_like(genes)
-        for step in range(1, steps + 1):
-            gradients = self.gradients(genes) if live is None else self.gradients(genes) * live
-            mean += (1 - _MEMORY[0]) * (gradients - mean)
-            square += (1 - _MEMORY[1]) * (gradients * gradients - square)
+        genes, (short, long) = genes.astype(self.x.dtype), _MEMORY
+        total, squares = np.zeros_like(genes), np.zeros_like(genes)  # Adam's two means, each over its 1 - β.
+        for step, gradients in zip(range(1, steps + 1), self._gradients(genes), strict=False):
+            if live is not None:
+                gradients *= live
+            total *= short
+            total += gradients
+            squares *= long
+            squares += np.square(gradients, out=gradients)
             # The rate falls to zero over the second half, so that the weights settle.
             rate = LEARNING_RATE * min(1.0, 2 * (1 - step / (steps + 1)))
-            genes -= rate * (1 - _MEMORY[1] ** step) ** 0.5 / (1 - _MEMORY[0] ** step) * mean / (np.sqrt(square) + 1e-4)
+            rate *= (1 - short) / (1 - short**step) * ((1 - long**step) / (1 - long)) ** 0.5
+            genes -= rate * total / (np.sqrt(squares) + 1e-4 / (1 - long) ** 0.5)
         return genes
 
     def to_form(self, genes: Array, centre: Array, spread: Array) -> Network:
@@ -103,6 +97,22 @@ class TrainingProblem:
         output = Linear(second * spread, thresholds.mean(axis=0) * spread + centre)
         return Network([Linear(first[:, :-1].T.copy(), first[:, -1].copy()), output])
 
+    def _gradients(self, genes: Array) -> Iterator[Array]:
+        """`gradients` for the `genes` as they are at each call, in one array that is written over."""
+        layers, gradients = self.layers(genes), np.empty_like(genes)
+        (first, second, thresholds), weights = self.layers(gradients), layers[1]
+        while True:
+            units, residuals = self._forward(*layers)
+            np.matmul(residuals, self.x[-1], out=thresholds)
+            np.matmul(units, residuals.mT, out=second)
+            slopes = np.subtract(1, np.square(units, out=units), out=units)
+            # With one output the product has rank one, which BLAS does slowly.
+            slopes *= residuals if self.outputs == 1 else weights @ residuals
+            sums = (slopes.reshape(-1, len(self._rows)) @ self._rows).reshape(first.shape)
+            first[:] = sums * weights if self.outputs == 1 else sums
+            gradients += genes * self._decays
+            yield gradients
+
     def _forward(self, first: Array, second: Array, thresholds: Array) -> tuple[Array, Array]:
         """The hidden units, (networks, hidden, rows), and the residuals, (networks, outputs, rows)."""
         units = first.reshape(-1, len(self.x)) @ self.x
@@ -110,5 +120,6 @@ class TrainingProblem:
         residuals = second.mT @ units
         residuals += thresholds[..., None]
         residuals -= self.y
-        residuals *= self.measured
+        if len(self._gaps):
+            residuals.reshape(len(first), -1)[:, self._gaps] = 0.0
         return units, residuals

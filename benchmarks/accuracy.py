@@ -3,7 +3,7 @@
 python benchmarks/accuracy.py [PART_OF_A_TASK_NAME ...] [--tables] [--jobs N] [--without-group] [--without-optional]
     [--family NAME ...] [--trials N] [--target PART_OF_A_NAME]
 
-With --family or --trials, each fold is also trained by default, and the two are compared. `--trials 8` takes about ten
+With --family or --trials, each fold is also trained by default, and the two are compared. `--trials 16` takes about ten
 times as long as the default.
 """
 

@@ -10,10 +10,9 @@ from stoker.declare.hookspecs import hookimpl
 STOKER_API = 1
 
 _ENGINE_CHOICES: dict[str, Any] = {"plain": (False, True), "imputing": IMPUTING, "across_targets": (False, True)}
-_USUAL_PROCESS = {"freedom": 1.0, "tolerance": 3.0, "kernel": "rough", "skew": 0.0, "bags": 1}
+_USUAL_PROCESS = {"freedom": 1.0, "tolerance": 3.0, "kernel": "rough", "skew": 0.0}
 # The Gaussian process has most of a blend's weight, so its first further trials each change one choice that matters.
 _PROCESS_CHANGES: list[dict[str, Any]] = [
-    {"bags": 5},
     {"plain": True},
     {"plain": True, "skew": -1.5},
     {"plain": True, "skew": 1.5},
@@ -36,7 +35,7 @@ def stoker_families() -> list[Family]:
         ),
         Family(
             "gaussian_process",
-            "stoker.families.bagged_process:BaggedProcess",
+            "stoker.families.gaussian_process:GaussianProcess",
             _gaussian_process_space,
             summary="A smooth trend, plus an offset and a deviation for each feedstock and study",
             starts=partial(_starts, [_USUAL_PROCESS], _PROCESS_CHANGES),
@@ -98,7 +97,6 @@ def _gaussian_process_space(shape: Shape) -> dict[str, Any]:
         "tolerance": FloatDistribution(2.5, 8.0, log=True),
         "kernel": CategoricalDistribution(["rough", "matern32", "rbf"]),
         "skew": FloatDistribution(-2.0, 2.0),
-        **({"bags": CategoricalDistribution([1, 5])} if shape.groups < shape.samples else {}),
         **_engine_space(shape),
     }
 

@@ -71,8 +71,9 @@ def server_settings() -> Iterator[None]:
 
 @contextmanager
 def quiet_database_log() -> Iterator[None]:
-    """Keep MLflow from logging, in this thread, its migrations and the tracebacks of errors that it also raises."""
-    loggers = [logging.getLogger(name) for name in ("mlflow.store.db.utils", "alembic.runtime.migration")]
+    """Keep MLflow from logging, in this thread, its migrations, its waits and the errors that it also raises."""
+    names = ("mlflow.store.db.utils", "alembic.runtime.migration", "mlflow.store.model_registry.abstract_store")
+    loggers = [logging.getLogger(name) for name in names]
     thread = threading.get_ident()
 
     def from_another_thread(_: logging.LogRecord) -> bool:

@@ -80,8 +80,8 @@ def compare(process: str, rows: int, target: str | None) -> Iterator[Comparison]
             yield Comparison(f"Predict {ROWS:,} rows: {trained}, {kind}", ours, name, theirs, remarks[name] * (k == 0))
 
 
-def run(further: bool = False) -> list[Comparison]:
-    return [row for case in _USUAL + _FURTHER * further for row in compare(*case)]
+def run(large: bool = False) -> list[Comparison]:
+    return [row for case in _USUAL + _FURTHER * large for row in compare(*case)]
 
 
 if __name__ == "__main__":

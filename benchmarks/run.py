@@ -1,6 +1,6 @@
 """Time every job beside its peer, and print one Markdown table for each area.
 
-python benchmarks/run.py [AREA ...] [--automl PYTHON] [--nirs4all PYTHON]
+python benchmarks/run.py [AREA ...] [--large] [--automl PYTHON] [--nirs4all PYTHON] [--previous PYTHON]
 """
 
 import argparse
@@ -11,22 +11,22 @@ import sys
 from pathlib import Path
 
 AREAS = (
-    *("training", "lasso", "ga_bpnn", "pls", "workers", "reading", "checking"),
-    *("registry", "predicting", "serving", "cubes", "decisions"),
+    *("training", "commands", "workers", "bulk", "predicting", "serving", "cubes"),
+    *("lasso", "ga_bpnn", "pls", "reading", "checking", "registry", "decisions", "scaling"),
 )
+_ENVIRONMENTS = {"--automl": "AutoGluon and FLAML", "--nirs4all": "nirs4all-aom", "--previous": "Stoker 0.1.0"}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("areas", nargs="*", default=AREAS, metavar="AREA", help=", ".join(AREAS))
-    parser.add_argument(
-        "--automl", metavar="PYTHON", type=os.path.abspath, help="of an environment with AutoGluon and FLAML"
-    )
-    parser.add_argument(
-        "--nirs4all", metavar="PYTHON", type=os.path.abspath, help="of an environment with nirs4all-aom"
-    )
+    parser.add_argument("--large", action="store_true", help="add the slow cases")
+    for option, peers in _ENVIRONMENTS.items():
+        parser.add_argument(option, metavar="PYTHON", type=os.path.abspath, help=f"of an environment with {peers}")
     options = parser.parse_args()
-    keywords = {"training": {"peers": options.automl}, "pls": {"large": True, "nirs4all": options.nirs4all}}
+    keywords = {area: {"large": options.large} for area in ("commands", "workers", "bulk", "pls")}
+    keywords |= {"training": {"peers": options.automl}, "cubes": {"previous": options.previous}}
+    keywords["pls"]["nirs4all"] = options.nirs4all
 
     for folder in ("core", "plugins", "registry"):  # As an installed package would be.
         compileall.compile_dir(Path(__file__).parents[1] / folder, quiet=1)

@@ -45,11 +45,11 @@ def small_training(folder: Path) -> Iterator[Comparison]:
     job = "`stoker train`, the default, 40 rows"
     yield timed(f"{job}, one target, new workspace", peer, *train, *ONE_TARGET, repeats=1)
     yield timed(f"{job}, one target", peer, *train, *ONE_TARGET, repeats=2)
-    yield timed(f"{job}, three targets", peer, *train, repeats=1)
+    yield timed(f"{job}, six targets", peer, *train, repeats=1)
 
 
 def using(folder: Path) -> Iterator[Comparison]:
-    """On the model of three targets that `small_training` registered last."""
+    """On the model of six targets that `small_training` registered last."""
     rows, file = runs(folder, 40), folder / "model.stoker"
     stoker.load("torrefaction").save(file)
     peer = "`stoker predict FILE.stoker`", command(STOKER, "predict", file, rows, repeats=5)[0]

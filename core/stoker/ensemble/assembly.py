@@ -24,7 +24,7 @@ from stoker.runtime.parts import Array
 from stoker.runtime.predictor import Evidence
 from stoker.runtime.steps import Project
 from stoker.schema.dataset import Dataset
-from stoker.tuning.problem import Problem
+from stoker.tuning.problem import Candidate, Problem
 from stoker.tuning.search import Search
 from stoker.tuning.study import TrialResult
 
@@ -85,10 +85,13 @@ class Ensemble:
             record={"scores": score_table(data.targets, self.by_target, held_out)},
             constants=data.constants,
         )
-        for t, candidates in enumerate(self.by_target):
-            if candidates.blended:
-                model = compacted(model, t, partial(self._obeys, model.design, t))
-        return model
+        blended = [t for t, candidates in enumerate(self.by_target) if candidates.blended]
+        jobs = ((_shortened_members, (chosen[0].candidate, model, t)) for t in blended)
+        for shortened, _ in self.search.workers(jobs):
+            if isinstance(shortened, str):
+                raise RuntimeError(shortened)
+            members = [shortened.get(i, member) for i, member in enumerate(members)]
+        return replace(model, members=members)
 
     def shown_trials(self, t: int) -> dict[str, TrialResult]:
         """By family, the trial that the leaderboard describes: its best or, under a limit on bands, the one in use."""
@@ -108,13 +111,6 @@ class Ensemble:
         candidates, slots = self.by_target[t], self.plan.scored[scheme]
         slots = slots[candidates.scorable[slots]]
         return accuracy(candidates.truth[slots], values[slots, t])
-
-    def _obeys(self, design: Design | None, t: int, form: Form) -> bool:
-        """Whether a form of target `t` keeps to its declared directions."""
-        directions, x = self.search.problem.directions, self.data.x[~np.isnan(self.data.y[:, t])]
-        if not design or not directions.signs[:, t].any():
-            return True
-        return directions.obedient(form, design, design.apply(x), [t]) is form
 
     def _families(self) -> list[str]:
         return list(dict.fromkeys(family for each in self.by_target for family in each.families.tolist()))
@@ -193,3 +189,17 @@ class Ensemble:
         )
         limits = candidates.limits(slice(None))
         return Head(self.data.targets[t], known, unseen, limits, candidates.log, calibration.growth)
+
+
+def _shortened_members(problem: Problem, _: Candidate, model: Predictor, t: int) -> dict[int, Member]:
+    """A worker's job: by position, the members of target `t` that could be shortened."""
+    members = compacted(model, t, partial(_obeys, problem, model.design, t)).members
+    return {i: member for i, member in enumerate(members) if member is not model.members[i]}
+
+
+def _obeys(problem: Problem, design: Design | None, t: int, form: Form) -> bool:
+    """Whether a form of target `t` keeps to its declared directions."""
+    directions, x = problem.directions, problem.x[~np.isnan(problem.y[:, t])]
+    if not design or not directions.signs[:, t].any():
+        return True
+    return directions.obedient(form, design, design.apply(x), [t]) is form

@@ -11,6 +11,7 @@ from stoker.ensemble.crossfit import cross_fit, recent_offset
 from stoker.ensemble.identities import Identities
 from stoker.ensemble.intervals import Calibration
 from stoker.ensemble.scores import held_out_predictions, score_table
+from stoker.ensemble.spectral_compaction import with_short_kernels
 from stoker.ensemble.spectral_domain import fit_spectral_domain
 from stoker.ensemble.table_domain import fit_table_domain
 from stoker.ensemble.weights import choose
@@ -86,6 +87,8 @@ class Ensemble:
             constants=data.constants,
         )
         blended = [t for t, candidates in enumerate(self.by_target) if candidates.blended]
+        if spectrum and len(blended) == len(heads):
+            return with_short_kernels(model)
         jobs = ((_shortened_members, (chosen[0].candidate, model, t)) for t in blended)
         for shortened, _ in self.search.workers(jobs):
             if isinstance(shortened, str):

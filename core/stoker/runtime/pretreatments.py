@@ -78,9 +78,10 @@ def moving_window(x: Array, weights: Array) -> Array:
     result[:, :half] = x[:, :window] @ weights[:half].T
     result[:, bands - half :] = x[:, bands - window :] @ weights[half + 1 :].T
     # Products with a short banded matrix are quicker than either a convolution or the whole matrix.
-    columns = np.arange(min(_FILTER_BLOCK, bands - 2 * half))
-    banded = np.zeros((len(columns) + window - 1, len(columns)))
-    banded[columns + np.arange(window)[:, None], columns] = weights[half, :, None]
+    size = min(_FILTER_BLOCK, bands - 2 * half)
+    rows = np.zeros((size, size + window))
+    rows[:, :window] = weights[half]
+    banded = rows.ravel()[:-size].reshape(size, -1).T  # Read in rows one shorter, each starts one band later.
     for start in range(0, bands - 2 * half, _FILTER_BLOCK):
         block = x[:, start : start + len(banded)]
         width = block.shape[1] - 2 * half

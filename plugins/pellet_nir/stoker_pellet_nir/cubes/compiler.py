@@ -64,6 +64,8 @@ class Program:
         self._known: dict[Hashable, Node] = {}
         self._products: dict[Node, list[Array]] = defaultdict(list)
         self._uncentred: dict[Node, Node] = {}
+        self._origins: dict[Node, tuple[Node, Callable[[Array], Array]]] = {}
+        """For a derivative, the array that its products read instead, and what moves their weights onto that."""
 
     def add(self, function: Callable[[Any], Any], spreads: Array) -> list[Value]:
         """The terms whose sum is a function of (pixels, bands). Its outputs' standard deviations are `spreads`."""
@@ -80,11 +82,15 @@ class Program:
     def compiled(self, terms: Sequence[Value]) -> Callable[[Array], Array]:
         """The function from (bands, pixels) to the sum of these terms, in float64."""
         total = self._total(terms)
-        last_use = {read: node for node, _, inputs in self._operations for read in inputs}
-        steps = [(*each, [read for read in each[2] if last_use[read] == each[0]]) for each in self._operations]
+        needed, steps = {total}, []
+        for node, function, inputs in reversed(self._operations):
+            if node in needed:
+                steps.append((node, function, inputs, set(inputs) - needed))
+                needed.update(inputs)
+        steps.reverse()
 
         def run(pixels: Array) -> Array:
-            results: list[Any] = [pixels] + [None] * len(steps)
+            results: list[Any] = [pixels] + [None] * total
             for node, function, inputs, spent in steps:
                 results[node] = function(*[results[read] for read in inputs])
                 for read in spent:  # Its memory is used again while it is still in the cache.
@@ -133,11 +139,8 @@ class Program:
         if name == "divide" and all(traced) and widths[1] == 1:
             source, divisor = map(self._array, operands)
             return [Value(source, np.zeros(widths[0]), scale=self._node(np.reciprocal, divisor))]
-        if name == "centred":  # As a matrix it would be dense, and lose digits.
-            source, share = self._array(operands[0]), np.full(widths[0], 1 / widths[0], np.float32)
-            centred = self._node(lambda x: x - share @ x, source, key=name)
-            self._uncentred[centred] = source
-            return [Value(centred, np.zeros(widths[0]))]
+        if name == "centred":
+            return [Value(self._centred(self._array(operands[0]), widths[0]), np.zeros(widths[0]))]
         if name == "spread":
             share = np.full((1, widths[0]), 1 / max(widths[0] - 1, 1), np.float32)
             spread = self._node(lambda x: np.sqrt(share @ np.square(x)), self._array(operands[0]), key=name)
@@ -176,13 +179,27 @@ class Program:
         width = max(len(each[0].offset) if isinstance(each, list) else np.size(each) for each in operands)
         return Value(self._node(compute, *inputs, key=key), np.zeros(width))
 
+    def _centred(self, source: Node, width: int) -> Node:
+        """As a matrix it would be dense, and lose digits. A derivative's mean is small, so there it loses none."""
+        share = np.full(width, 1 / width, np.float32)
+        centred = self._node(lambda x: x - share @ x, source, key="centred")
+        self._uncentred[centred] = source
+        if source in self._origins:
+            self._origins[centred] = source, OPERATIONS["centred"]
+        return centred
+
     def _filtered(self, value: Value, weights: Array) -> Value:
         """A filter's output is computed whole, since several members read it: before SNV or after, thinned or not."""
         size, apply = len(value.offset), partial(OPERATIONS["moving_window"], weights=weights)
         source = self._computed(Value(value.base, np.zeros(size), value.matrix))
+        matrix = apply(np.eye(size))
         if np.abs(weights.sum(axis=1)).max() < 1e-12 * np.abs(weights).max():  # A derivative ignores the mean.
             source = self._uncentred.get(source, source)
-        return Value(self._product(source, apply(np.eye(size))), apply(value.offset[None])[0], scale=value.scale)
+            filtered = self._product(source, matrix)
+            self._origins[filtered] = self._centred(source, size), lambda rows: rows @ matrix.T
+        else:
+            filtered = self._product(source, matrix)
+        return Value(filtered, apply(value.offset[None])[0], scale=value.scale)
 
     def _array(self, terms: Sequence[Value]) -> Node:
         return self._computed(self._single(terms))
@@ -202,10 +219,13 @@ class Program:
         return self._node(lambda x: x + offset, scaled, key=("+", offset.tobytes()))
 
     def _product(self, base: Node, matrix: Array) -> Node:
-        matrix = matrix.T.astype(np.float32, order="C")
+        exact, matrix = matrix.T, matrix.T.astype(np.float32, order="C")
         key = ("@", matrix.shape, matrix.tobytes())
         if sparse := _picking(matrix) or _banded(matrix):  # Both read whole rows.
             return self._node(sparse, self._node(np.ascontiguousarray, base), key=key)
+        if base in self._origins:
+            source, moved = self._origins[base]
+            return self._product(source, moved(exact).T)
         # Later requests add their rows to this product, so it is put together on first use.
         requests = self._products[base]
         stacked = cache(lambda: _padded(np.concatenate(requests), _QUICK_ROWS))

@@ -136,6 +136,7 @@ rules:
     Feedstocks: stoker.evaluation.compositions
     Blend weights: stoker.ensemble.weights
     Shortened members: stoker.ensemble.compaction
+    Shortened kernels for spectra: stoker.ensemble.spectral_compaction
     Declared directions: stoker.tuning.directions
     Declared sums and formulas: stoker.ensemble.identities
     The domain of spectra: stoker.ensemble.spectral_domain

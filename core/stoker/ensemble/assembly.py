@@ -89,7 +89,8 @@ class Ensemble:
         blended = [t for t, candidates in enumerate(self.by_target) if candidates.blended]
         if spectrum and len(blended) == len(heads):
             return with_short_kernels(model)
-        jobs = ((_shortened_members, (chosen[0].candidate, model, t)) for t in blended)
+        without_rows = replace(model, evidence=replace(model.evidence, x=x[:0], held_out={}))  # The workers have them.
+        jobs = ((_shortened_members, (chosen[0].candidate, without_rows, t)) for t in blended)
         for shortened, _ in self.search.workers(jobs):
             if isinstance(shortened, str):
                 raise RuntimeError(shortened)
@@ -196,6 +197,7 @@ class Ensemble:
 
 def _shortened_members(problem: Problem, _: Candidate, model: Predictor, t: int) -> dict[int, Member]:
     """A worker's job: by position, the members of target `t` that could be shortened."""
+    model = replace(model, evidence=replace(model.evidence, x=problem.x))
     members = compacted(model, t, partial(_obeys, problem, model.design, t)).members
     return {i: member for i, member in enumerate(members) if member is not model.members[i]}
 

@@ -165,7 +165,8 @@ def _column(column: dict[str, Any], key: str) -> list[str]:
 
 def _family(family: dict[str, Any]) -> list[Any]:
     space = "<br>".join(f"`{name}`: {values}" for name, values in family["space"].items())
-    return [f"`{family['name']}`", family["trials"], family["tuned_trials"], space]
+    late = f", from {family['from_samples']} samples" if family["from_samples"] else ""
+    return [f"`{family['name']}`{late}", family["trials"], family["tuned_trials"], space]
 
 
 def _table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:

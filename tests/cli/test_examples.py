@@ -64,7 +64,8 @@ def test_processes_lists_columns_and_spaces(cli):
     listed = json.loads(cli("processes", "--json").out)
     assert {"gasifier", "torrefaction", "pellet_nir", "table"} <= {each["name"] for each in listed["processes"]}
     assert all(text in cli("processes", "torrefaction").out for text in ("residence_time", "hidden: 4 to 14"))
-    assert "iga_pls" in cli("processes", "pellet_nir").out
+    spectral = cli("processes", "pellet_nir").out
+    assert "iga_pls" in spectral and "local_pls joins the default from 300 samples" in spectral
 
 
 def test_the_demo_registers_predicts_and_reports_under_its_own_names(cli, tmp_path, monkeypatch):

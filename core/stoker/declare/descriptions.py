@@ -43,6 +43,7 @@ def describe_process(name: str) -> dict[str, Any]:
     families = [
         {
             "name": family.name,
+            "from_samples": process.late_families.get(family.name, 0),
             "trials": for_shape(family.trials, shape),
             "tuned_trials": max(for_shape(family.trials, shape), for_shape(family.tuned_trials, shape)),
             "space": {
@@ -50,7 +51,7 @@ def describe_process(name: str) -> dict[str, Any]:
                 for key, each in resolve_space(family, process, shape, {}).items()
             },
         }
-        for family in map(catalog.family, process.families)
+        for family in map(catalog.family, [*process.families, *process.late_families])
     ]
     return {
         "name": process.name,

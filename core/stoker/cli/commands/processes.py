@@ -47,6 +47,9 @@ def _show_process(process: dict[str, Any]) -> None:
         for family in process["families"]
     ]
     print_table(spaces, ["name", "trials", "space"], f"Default families, for {process['typical_rows']} rows")
+    for family in process["families"]:
+        if family["from_samples"]:
+            say(f"{family['name']} joins the default from {family['from_samples']} samples.")
     if process["public_data"]:
         print_table(process["public_data"], ["name", "credit"], "Public data (stoker example --public NAME)")
 

@@ -1,6 +1,6 @@
 """What is installed, as plain records."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -40,6 +40,8 @@ def describe_process(name: str) -> dict[str, Any]:
     axis = np.linspace(900.0, 1700.0, 256) if process.spectral else None
     columns = (len(process.inputs) or 10) if axis is None else len(axis)
     shape = Shape(_TYPICAL_ROWS, _TYPICAL_ROWS, _TYPICAL_ROWS // 10, columns, axis=axis)
+    if not process.spectral:  # A table with gaps and several targets has the widest spaces.
+        shape = replace(shape, derived=bool(process.features), gaps=True, other_rows=_TYPICAL_ROWS)
     families = [
         {
             "name": family.name,

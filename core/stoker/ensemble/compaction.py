@@ -4,7 +4,7 @@ A kernel is a sum over support rows, and a forest is a sum over trees. A few of 
 almost the same values. The change is checked on made-up rows of known and of unseen feedstocks. Its root mean square
 stays within about 5% of the interval's half-width, so the scores and the intervals still hold. A member that cannot be
 shortened within that, or that would then go against a declared direction, stays whole. So does a model that was trained
-with a single family. Spectra have their own `spectral_compaction`.
+with a single family. Spectra have a method of their own.
 """
 
 from collections.abc import Callable

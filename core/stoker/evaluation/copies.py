@@ -1,8 +1,8 @@
 """Which rows are copies of one measurement, though they were rounded, converted or partly left blank.
 
-Two rows are near-copies if each cell that both have agrees (`_agreement`), and they are far closer to each other than
-the rows around them would be by chance (`_chance_neighbours`). The first test keeps the runs of a designed experiment
-apart, and the second the rows of a slow log or a dense table.
+Two rows are near-copies if each cell that both have agrees, and they are far closer to each other than the rows around
+them would be by chance. The first test keeps the runs of a designed experiment apart, and the second the rows of a slow
+log or a dense table.
 
 Cells agree if one is the other rounded, or if they are within 2% of their value or 5% of their column's standard
 deviation (twice that if the targets are equal). The rule can miss a copy that lacks over a quarter of its inputs, one

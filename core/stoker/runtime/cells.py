@@ -1,7 +1,6 @@
-"""Reading cells as numbers. This is the one number parser: the file reader builds on it.
+"""Reading cells as numbers. One parser serves files, saved models and the server.
 
-`read_cell` gives a text's value under a decimal point and under a decimal comma. `resolve_numbers` then chooses
-between the two for a whole column.
+Each cell is read with a decimal point and with a decimal comma, and one of the two is then chosen for its whole column.
 
 A column holds numbers when at least half of its filled cells do. `12,5`, `1 234,5`, `45%`, `800 °C` and `17.9 ± 0.3`
 are numbers, while `007` and 16 or more digits are text. `NA`, `n.d.`, `-` and the like are gaps, and so are `20-60`,

@@ -1,4 +1,4 @@
-"""Telling the blanks that mean "none" from the gaps. `runtime.blanks` does the same to the rows to predict.
+"""Telling the blanks that mean "none" from the gaps. A model reads the rows to predict in the same way.
 
 A blank means none in a setting that is blank for some labels of a category, in the shares of a blend that sums to 100%,
 and in a column that otherwise has one value. `--column "HEADER=missing blank"` keeps it a gap.

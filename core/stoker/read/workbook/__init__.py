@@ -1,4 +1,4 @@
-"""Workbooks: xlsx, xlsm, xlsb, xls and ods. Each format gives a `Sheet`, which becomes a `Grid` here.
+"""Workbooks: xlsx, xlsm, xlsb, xls and ods.
 
 A formula is read by its saved result, and a percentage as it is shown. A cell that is merged down several rows counts
 in each, and hidden rows are read like any others. Without `--sheet`, the first visible sheet with two columns of

@@ -41,3 +41,15 @@ def test_further_trials_are_averaged_and_the_usual_one_stays():
 def test_a_far_better_trial_displaces_the_usual_one():
     errors = np.random.default_rng(0).normal(size=(20, 6)) * [1, 0.2, 1, 1, 1, 1]
     assert trial_weights(errors, np.arange(20), np.zeros(6), np.arange(6) == 0, np.ones(6))[1] > 0.5
+
+
+def test_the_default_blend_keeps_its_share_unless_tuning_is_clearly_better():
+    def usual_share(tuned_error):
+        errors = np.random.default_rng(0).normal(size=(200, 1)) * [1, 1, tuned_error, tuned_error]
+        usual = np.array([True, True, False, False])
+        weights = trial_weights(errors, np.arange(200), np.array([0, 1, 0, 1]), usual, np.ones(4))
+        assert np.isclose(weights.sum(), 1)
+        return weights[usual].sum()
+
+    assert usual_share(0.97) > 0.7
+    assert usual_share(0.5) < 0.05

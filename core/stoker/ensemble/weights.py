@@ -1,7 +1,8 @@
 """Choosing candidates, and their weights, from held-out errors.
 
 The best two of a family's default trials may join a blend. A tuned family joins as a weighted mean of its best five, so
-that one lucky trial cannot take over, and its default trials stay in that mean unless they are clearly worse.
+that one lucky trial cannot take over, and its default trials stay in that mean unless they are clearly worse. The
+errors that chose those trials flatter them, so the default blend keeps about half of the weight on the same condition.
 
 Weights start from each family's `trust`, divided by its relative held-out MSE to the power 0.4 √n, for n samples or
 groups. They move towards the least-squares weights as n grows past a few hundred. Weights under 3% are dropped.
@@ -33,7 +34,17 @@ def choose(by_target: Sequence[Candidates], blend: str, fold: Fold | None) -> li
 
 
 def trial_weights(errors: Array, units: Array, families: Array, usual: Array, trust: Array) -> Array:
-    """As `blend_weights`, for trials of these `families`. A family gains no weight by having many trials."""
+    """As `blend_weights`, for trials of these `families`. After tuning, the blend of the `usual` ones keeps a share."""
+    tuned = _by_family(errors, units, families, usual, trust)
+    if usual.all() or not usual.any():
+        return tuned
+    both = np.column_stack([tuned, np.zeros(len(usual))])
+    both[usual, 1] = _by_family(errors[:, usual], units, families[usual], usual[usual], trust[usual])
+    return both @ blend_weights(errors @ both, units, np.ones(2), _POOL_DISCOUNT, _POOL_PULL)
+
+
+def _by_family(errors: Array, units: Array, families: Array, usual: Array, trust: Array) -> Array:
+    """A family gains no weight by having many trials."""
     blocks, priors = [], []
     for family in dict.fromkeys(families):
         own = np.flatnonzero(families == family)

@@ -21,19 +21,23 @@ _GROSS_WEIGHT = 0.2
 class RobustRidge(FormRegressor):
     """Residuals beyond `tolerance` robust deviations count less; `curved` adds damped squares and products.
 
-    A column with a declared direction gets a slope of that sign or none, and stays out of the products.
+    In a straight fit, a column with a declared direction gets a slope of that sign or none.
     """
-
-    keeps_directions = True
 
     def __init__(self, tolerance: float = 2.0, curved: bool = False) -> None:
         self.tolerance = tolerance
         self.curved = curved
 
+    @property
+    def keeps_directions(self) -> bool:
+        """Signs cannot hold a square or a product to a direction, so the engine checks a curved fit."""
+        return getattr(self, "_straight", False)
+
     def fit_form(self, x: Array, y: Array, context: Context) -> Form:
         units = context.groups if len(np.unique(context.groups)) >= 5 else context.samples
-        signs = np.zeros(x.shape[1]) if context.directions is None else context.directions[:, 0]
-        if not self.curved or x.shape[1] > _MOST_CURVED_COLUMNS or signs.all():
+        self._straight = not self.curved or x.shape[1] > _MOST_CURVED_COLUMNS
+        if self._straight:
+            signs = np.zeros(x.shape[1]) if context.directions is None else context.directions[:, 0]
             scale = standardise(x)
             slopes, intercept = self._solve(scale.apply(x), y, units, signs)
             slopes = slopes * scale.factor
@@ -41,10 +45,10 @@ class RobustRidge(FormRegressor):
 
         steps = tame(x, context.roles)
         z = apply_steps(steps, x)
-        first, second = np.array(list(combinations_with_replacement(np.flatnonzero(signs == 0), 2))).T
+        first, second = np.array(list(combinations_with_replacement(range(x.shape[1]), 2))).T
         damping = np.concatenate([np.ones(x.shape[1]), np.full(len(first), 0.5 / np.sqrt(x.shape[1]))])
         terms = np.hstack([z, z[:, first] * z[:, second]]) * damping
-        slopes, intercept = self._solve(terms, y, units, np.pad(signs, (0, len(first))))
+        slopes, intercept = self._solve(terms, y, units, np.zeros(terms.shape[1]))
         linear = np.arange(x.shape[1])
         first, second = np.concatenate([linear, first]), np.concatenate([np.full(len(linear), -1), second])
         return Chain(steps, Quadratic(first, second, (slopes * damping)[:, None], np.array([intercept])))

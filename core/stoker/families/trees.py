@@ -26,9 +26,8 @@ class ExtraTrees(FormRegressor):
     """The mean of extremely randomised trees. Large tables get larger leaves and as few as half of the `trees`.
 
     Where rows come in groups, each tree sees only `group_share` of them, so that no one study's bias is in every tree.
+    The engine holds it to declared directions: deep trees that each keep them cannot tell feedstocks apart.
     """
-
-    keeps_directions = True
 
     trees: int = 100
     feature_share: float = 0.7
@@ -39,7 +38,7 @@ class ExtraTrees(FormRegressor):
     @config_context(skip_parameter_validation=True)
     def fit_form(self, x: Array, y: Array, context: Context) -> Form:
         leaf_rows = max(self.leaf_rows, ceil(len(x) / _MOST_LEAVES))
-        grower = _Grower(x, context, self, min_samples_leaf=leaf_rows)
+        grower = _Grower(x, self, min_samples_leaf=leaf_rows)
         scale = y.std() or 1.0
         labels, groups = np.unique(context.groups, return_inverse=True)
         kept = ceil(self.group_share * len(labels)) if len(labels) < len(y) / 2 else len(labels)
@@ -69,7 +68,8 @@ class BoostedTrees(FormRegressor):
     @config_context(skip_parameter_validation=True)
     def fit_form(self, x: Array, y: Array, context: Context) -> Form:
         leaf_rows = 1 if len(y) < 100 else 2
-        grower = _Grower(x, context, self, max_depth=self.depth, min_samples_leaf=leaf_rows)
+        signs = None if context.directions is None else context.directions[:, 0]
+        grower = _Grower(x, self, max_depth=self.depth, min_samples_leaf=leaf_rows, monotonic_cst=signs)
         scale = y.std() or 1.0
         residuals = (y - y.mean()) / scale
         trees, gains, count = [], [], round(_BOOSTED_SHARE * len(y))
@@ -89,13 +89,10 @@ class BoostedTrees(FormRegressor):
 class _Grower:
     """One reused estimator with its checks off: on small tables they cost more than the tree."""
 
-    def __init__(self, x: Array, context: Context, owner: ExtraTrees | BoostedTrees, **limits: int) -> None:
+    def __init__(self, x: Array, owner: ExtraTrees | BoostedTrees, **limits: Any) -> None:
         self.x = np.ascontiguousarray(x, dtype=np.float32)
         self.random = np.random.RandomState(owner.random_state)
-        signs = None if context.directions is None else context.directions[:, 0]
-        self._tree = ExtraTreeRegressor(
-            max_features=float(owner.feature_share), random_state=self.random, monotonic_cst=signs, **limits
-        )
+        self._tree = ExtraTreeRegressor(max_features=float(owner.feature_share), random_state=self.random, **limits)
 
     def grow(self, y: Array, rows: Array) -> Any:
         return self._tree.fit(self.x.take(rows, axis=0), y.take(rows), check_input=False).tree_

@@ -27,6 +27,9 @@ from stoker.tuning.imputing import learn_imputing, marked
 
 MIN_TRAINING_ROWS = 3
 
+_MOST_CORRECTED_ROWS = 800
+"""A fold's fit on more rows seldom goes the wrong way, and is scored as it is. A final fit is always corrected."""
+
 
 @dataclass(frozen=True)
 class Candidate:
@@ -159,7 +162,8 @@ class Problem:
         if learnable.any() and len(split.test):
             candidate = replace(candidate, targets=tuple(np.compress(learnable, candidate.targets)))
             design = self.design(split.train)
-            form = self._fit(candidate, design, split.train, _Fitted, corrected=not split.inner)[0]
+            corrected = not split.inner and len(split.train) <= _MOST_CORRECTED_ROWS
+            form = self._fit(candidate, design, split.train, _Fitted, corrected)[0]
             hidden = np.vstack([self.patterns, np.zeros(self.x.shape[1], dtype=bool)])[split.pattern]
             x = _apply(design, np.where(hidden, np.nan, self.x[split.test]))
             values[:, learnable] = form.predict(x)
@@ -198,7 +202,7 @@ class Problem:
     ) -> tuple[Form, Any, int | None]:
         """A form from the design matrix to the targets' units, its estimator, and the other target that it learned.
 
-        A fit that only helps to choose a fold's weights need not be `corrected` to the directions, which is slow.
+        Being `corrected` to the directions is slow, so a fold's inner fits and those on many rows go without.
         """
         family, targets, steps = candidate.family, list(candidate.targets), []
         if design and candidate.imputes:

@@ -1,4 +1,4 @@
-"""Rewrites the frozen models of format 2, and no others. Run it only until a release writes that format.
+"""Adds the frozen models of format 2 that are missing. That format is released, so none is ever remade.
 
     python tests/runtime/frozen2/freeze.py
 
@@ -70,6 +70,8 @@ def main():
     kilns = {"identities": kiln_model("ridge"), "feedstock_kernel_shared": kiln_model("gaussian_process")}
     kilns["kernel_monotone"] = kiln_model("gaussian_process", wave=4.0)
     for name, model in (models() | kilns).items():
+        if (HERE / f"{name}.stoker").exists():
+            continue
         inputs = FIRST["probe"](model)
         predicted = model.predict_columns(inputs, 12)
         expected = {key: [None if v != v else v for v in predicted[key].tolist()] for key in predicted if key != "note"}

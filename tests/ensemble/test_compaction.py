@@ -58,8 +58,13 @@ def test_a_member_that_would_disobey_stays_whole(training):
     rising = Linear(1.0 * (np.array(whole.design.names) == "temperature")[:, None], np.zeros(1))
     assert not obeys["mass_yield"](rising)
     assert obeys["mass_yield"](replace(rising, coefficients=-rising.coefficients))
-    kept, shortened = (terms(compacted(whole, 0, lambda _, a=answer: a), Trees) for answer in (False, True))
-    assert kept > shortened  # A corrected member keeps its directions at any length, so it is shortened in both.
+    refused, allowed = (compacted(whole, 0, lambda _, a=answer: a) for answer in (False, True))
+    # Only boosted trees are asked: a corrected forest keeps its directions at any length.
+    kept, before, shortened = (
+        terms(replace(model, members=[m for m in model.members if m.family == "boosted_trees"]), Trees)
+        for model in (refused, whole, allowed)
+    )
+    assert kept == before > shortened
 
 
 def test_nothing_is_shortened_without_an_interval_to_go_by(training):

@@ -31,12 +31,11 @@ class RobustRidge(FormRegressor):
     @property
     def keeps_directions(self) -> bool:
         """Signs cannot hold a square or a product to a direction, so the engine checks a curved fit."""
-        return getattr(self, "_straight", False)
+        return isinstance(getattr(self, "form_", None), Linear)
 
     def fit_form(self, x: Array, y: Array, context: Context) -> Form:
         units = context.groups if len(np.unique(context.groups)) >= 5 else context.samples
-        self._straight = not self.curved or x.shape[1] > _MOST_CURVED_COLUMNS
-        if self._straight:
+        if not self.curved or x.shape[1] > _MOST_CURVED_COLUMNS:
             signs = np.zeros(x.shape[1]) if context.directions is None else context.directions[:, 0]
             scale = standardise(x)
             slopes, intercept = self._solve(scale.apply(x), y, units, signs)
